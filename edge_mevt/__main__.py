@@ -1,0 +1,3 @@
+from edge_mevt.cli.main import main
+
+main()

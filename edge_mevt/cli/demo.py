@@ -1,0 +1,45 @@
+"""`demo`."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from edge_mevt.cli import common
+from edge_mevt.cli.common import say
+from edge_mevt.cli.scan import say_tally
+from edge_mevt.detector import NoveltyDetector
+from edge_mevt.episodes import Tally
+from edge_mevt.files import replacing
+
+
+def demo(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="PICTURE", help="The PNG file to write.")
+    ] = Path("edge-mevt-demo.png"),
+) -> None:
+    """Fit and scan a simulated patient. Needs no data and no hardware."""
+    from edge_mevt import simulation
+    from edge_mevt.plotting import timeline_figure
+
+    common.refuse_overwriting([output], [])
+    rng = np.random.default_rng(2)
+    say("Learning from three days of a simulated stable patient, for one false alarm a day.\n")
+    normal = [simulation.stable_patient(12 * simulation.HOUR, rng) for _ in range(6)]
+    detector = NoveltyDetector(false_alarms="1/day", rate=simulation.RATE)
+    say(detector.fit(normal, channels=simulation.CHANNELS).summary())
+
+    say("\nScanning three more hours. A probe is off from 0:50 to 1:00; a decline starts at 2:00.\n")
+    frames = simulation.eventful_patient(rng)
+    verdicts, tally = detector.scan(frames), Tally()
+    tally.add(verdicts, simulation.RATE, lambda frame: str(timedelta(seconds=frame)))
+    say_tally("Simulated patient", tally, detector.channels)
+
+    hours = np.arange(len(frames)) / simulation.HOUR
+    figure = timeline_figure(detector.model, hours, frames, verdicts.novelty, tally.episodes, "hours")
+    figure.suptitle("A simulated patient: a probe comes off, then a decline")
+    with replacing(output) as file:
+        figure.savefig(file, format="png", dpi=100)
+    say(f"\nSaved {output}")

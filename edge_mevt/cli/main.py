@@ -1,0 +1,42 @@
+"""The list of commands, and the one place where an error becomes a message."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from edge_mevt.cli import demo, fit, scan
+from edge_mevt.cli.common import BAD_INPUT, say
+from edge_mevt.errors import EdgeMevtError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo.demo, fit.fit, scan.scan, fit.info):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"edge-mevt {version('edge-mevt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn what is normal from sensor logs, and alarm at the false-alarm rate you ask for."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="edge-mevt")
+    except (EdgeMevtError, OSError, MemoryError) as error:
+        cause = str(error) or "out of memory"
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{os.fsdecode(error.filename)}: {error.strerror}"
+        say(f"error: {cause}", err=True)
+        sys.exit(BAD_INPUT)

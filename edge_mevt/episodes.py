@@ -1,0 +1,70 @@
+"""Stretches of alarm, sensor fault or no data, followed across the chunks of a recording."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edge_mevt.runtime.abi import State
+from edge_mevt.runtime.stream import Verdicts
+
+TROUBLE = (State.ALARM, State.SENSOR_FAULT, State.NO_DATA)
+MAX_LISTED = 1000  # of each state; more are only counted
+
+
+@dataclass
+class Episode:
+    state: State
+    start: int  # frame of the recording
+    when: str  # its time as the log spells it, or its line
+    frames: int = 0
+    seconds: float = 0.0  # NaN if the log has no clock
+    peak: float = 0.0  # novelty
+    blame: Counter[int] = field(default_factory=Counter)  # frames for which each channel was named
+
+    @property
+    def channel(self) -> int:
+        return self.blame.most_common(1)[0][0]
+
+
+class Tally:
+    """What happened in one recording so far."""
+
+    def __init__(self) -> None:
+        self.episodes: list[Episode] = []
+        self.frames, self.degraded, self.seconds = 0, 0, 0.0
+        self.frames_in = np.zeros(max(State) + 1, int)  # by state
+        self.onsets = np.zeros(max(State) + 1, int)
+        self._state = 0
+
+    def add(self, verdicts: Verdicts, rate: float | None, when: Callable[[int], str]) -> None:
+        """`when` says where a frame of these verdicts is."""
+        period = 1 / (rate or np.nan)
+        state = np.ascontiguousarray(verdicts.state)
+        bounds = np.r_[0, np.flatnonzero(state[1:] != state[:-1]) + 1, len(state)]
+        states = state[bounds[:-1]]
+        for code in TROUBLE:
+            room = MAX_LISTED - sum(episode.state == code for episode in self.episodes)
+            for run in np.flatnonzero(states == code):
+                start, stop = bounds[run : run + 2].tolist()
+                if start or self._state != code:
+                    if (room := room - 1) < 0:
+                        break
+                    self.episodes.append(Episode(code, self.frames + start, when(start)))
+                self._extend(code, start, Verdicts(verdicts.records[start:stop]), period)
+        self.episodes.sort(key=lambda episode: episode.start)
+        np.add.at(self.frames_in, states, np.diff(bounds))
+        np.add.at(self.onsets, states[int(states[0] == self._state) :], 1)
+        self.frames, self._state = self.frames + len(state), int(states[-1])
+        self.degraded += int(np.count_nonzero(verdicts.degraded))
+        self.seconds += len(state) * period
+
+    def _extend(self, code: State, start: int, verdicts: Verdicts, period: float) -> None:
+        episode = next(e for e in reversed(self.episodes) if e.state == code)
+        if episode.start + episode.frames == self.frames + start:  # else it was one too many to list
+            episode.frames += len(verdicts)
+            episode.seconds += len(verdicts) * period
+            episode.peak = max(episode.peak, float(np.nan_to_num(verdicts.novelty).max()))
+            channels, counts = np.unique(verdicts.channel, return_counts=True)
+            episode.blame.update(dict(zip(channels.tolist(), counts.tolist(), strict=True)))

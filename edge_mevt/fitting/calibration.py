@@ -1,0 +1,58 @@
+"""From the rate that the user asked for to a table and alarm levels."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from edge_mevt.arrays import Floats
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.fitting.heldout import MAX_ALARM_SHARE, HeldoutLaw, p_for_onsets
+from edge_mevt.fitting.settings import DEFAULT_P, MIN_P, Settings
+from edge_mevt.fitting.table import MAX_SCORE, Levels, level_at, tabulate
+from edge_mevt.runtime.model import Table
+from edge_mevt.stats.exact import Law
+
+_THEORY_TOLERANCE, _MEASURED_TOLERANCE = 0.004, 0.25  # error of the table, in novelty
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    table: Table
+    levels: Levels
+    promise: dict[str, Any]  # for the model's notes
+
+
+def calibrate(
+    laws: Sequence[Law], settings: Settings, recording_length: float | None, spare: float = 0
+) -> Calibration:
+    """Keeps the promise under the most cautious of `laws`, leaving `spare` of it unspent."""
+
+    def law(scores: Floats) -> Floats:
+        p = np.max([one(scores) for one in laws], axis=0)
+        return p / (1 - spare * (1 - p))
+
+    measured = [one for one in laws if isinstance(one, HeldoutLaw)]
+    p = float(settings.p or DEFAULT_P)
+    promise: dict[str, Any] = {}
+    if budget := settings.budget:
+        per_frame = budget.count / budget.frames(settings.rate, recording_length)
+        if measured:
+            strict_p = min(p_for_onsets(one.replay, law, per_frame) for one in measured)
+        else:  # an alarm on independent frames lasts window / rank of them
+            strict_p = per_frame * settings.window / settings.rank
+        if strict_p < p or settings.false_alarms:
+            p = float(np.clip(strict_p, MIN_P, MAX_ALARM_SHARE))
+            promise = {"false_alarms": budget.count, "per": budget.unit}
+    level = level_at(law, p)
+    if level >= MAX_SCORE / 1e3:
+        raise EdgeMevtError(
+            "no finite threshold keeps that rate on this evidence: give more normal data, or "
+            "allow more false alarms"
+        )
+    if measured:
+        binding = max(measured, key=lambda one: one(np.array([level]))[0])
+        promise |= asdict(binding.evidence(level))
+    table = tabulate(law, p, _MEASURED_TOLERANCE if measured else _THEORY_TOLERANCE)
+    return Calibration(table, Levels.of_table(table, p), {"p": p, **promise})

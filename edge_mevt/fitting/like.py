@@ -1,0 +1,32 @@
+"""Refitting so that the new model runs on firmware that was exported for an old one."""
+
+from typing import Any
+
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.fitting.settings import Settings
+from edge_mevt.runtime.abi import FEATURE
+from edge_mevt.runtime.model import Model
+
+
+def settings_like(old: Model, changes: dict[str, Any]) -> Settings:
+    """The old model's settings with its choices fixed, then the user's changes."""
+    settings = vars(Settings.from_json(old.notes.get("settings", {}))).copy()
+    settings["components"] = old.shape.components
+    if not old.shape.features & FEATURE["DRIFT"]:
+        settings["drift"] = "off"
+    if changes.keys() & {"p", "false_alarms"}:
+        settings["p"] = settings["false_alarms"] = None
+    return Settings(**settings | changes)
+
+
+def check_like(new: Model, old: Model) -> None:
+    lacking = new.shape.features & ~old.shape.features
+    extra = [name for name, bit in FEATURE.items() if bit.bit_count() == 1 and bit & lacking]
+    differences = {
+        "other channels": list(map(str.casefold, new.names)) != list(map(str.casefold, old.names)),
+        "another number of components": new.shape.components != old.shape.components,
+        f"features that it lacks ({', '.join(extra).lower()})": bool(extra),
+        "a longer window": new.window > old.window,
+    }
+    if found := [what for what, differs in differences.items() if differs]:
+        raise EdgeMevtError(f"the old model's firmware cannot take {' or '.join(found)}")

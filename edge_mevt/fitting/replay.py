@@ -1,0 +1,50 @@
+"""Running given frame scores through the kernel's own window and alarm logic."""
+
+from dataclasses import astuple
+
+import numpy as np
+
+from edge_mevt.arrays import Floats, Ints, Mask
+from edge_mevt.fitting.table import MAX_SCORE, Levels
+from edge_mevt.fitting.training import runs
+from edge_mevt.runtime.abi import State
+from edge_mevt.runtime.model import Model, Table, plain_channels
+from edge_mevt.runtime.stream import Engine, Stream, Verdicts
+
+# One channel whose score is its square, and a table that ends at once in "novelty = score".
+_SQUARE = np.array([[0.0], [0.0], [1.0]])
+_IDENTITY = Table(np.zeros(8), 1e-30, 1e30, 3, gumbel_location=0, gumbel_scale=1)
+_SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
+
+
+class Replay:
+    """Held-out frame scores, in time order, without the frames that have none."""
+
+    def __init__(self, scores: Floats, restarts: Mask, window: int, rank: int) -> None:
+        self.frames: Ints = np.flatnonzero(~np.isnan(scores))
+        self.scores, self.window, self.rank = scores[self.frames].clip(0, MAX_SCORE), window, rank
+        self._roots = np.sqrt(self.scores).astype(np.float32)[:, None]
+        self._cuts = np.flatnonzero(np.diff(np.cumsum(restarts)[self.frames])) + 1
+
+    def counted_windows(self, window: int) -> tuple[Ints, Floats]:
+        """The last frame and the score of each full window.
+
+        Partial windows score low, so they count only if recordings are too short for others.
+        """
+        verdicts = self._run(window, _SILENT)
+        full = verdicts.state != State.WARMING
+        counted = full if full.mean() >= 0.25 else np.ones_like(full)
+        return self.frames[counted], verdicts.novelty[counted].astype(float)
+
+    def alarms(self, levels: Levels) -> tuple[int, int]:
+        """How many alarms these levels raise, and how many windows reach the alarm level."""
+        verdicts = self._run(self.window, levels)
+        return len(runs(verdicts.alarm)[0]), int((verdicts.novelty >= levels.alarm).sum())
+
+    def _run(self, window: int, levels: Levels) -> Verdicts:
+        model = Model(plain_channels(1), _SQUARE, _IDENTITY, window, self.rank, *astuple(levels))
+        stream, parts = Stream(Engine(model), specialise=False), []
+        for segment in np.split(self._roots, self._cuts):
+            parts.append(stream.scan(segment).records)
+            stream.reset()
+        return Verdicts(np.concatenate(parts))

@@ -1,0 +1,158 @@
+"""What the user asked for, checked once."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.names import positions
+from edge_mevt.runtime.abi import FORMAT
+
+TAILS = ("heldout", "exact", "hotelling", "weibull", "psi-gumbel", "gumbel", "single-frame")
+ONE_GAUSSIAN_TAILS = ("hotelling", "weibull", "gumbel")
+DENSITIES = ("mixture", "parzen")
+DEFAULT_P = 1e-3
+DEFAULT_FALSE_ALARMS = "1/hour"
+MIN_P = 1e-15
+
+_DAY = 86400
+_SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
+_SECONDS |= {"hour": 3600, "d": _DAY, "day": _DAY, "week": 7 * _DAY}
+_SECONDS |= {"month": 365 * _DAY // 12, "year": 365 * _DAY}
+_PER_RECORDING = ("recording", "flight", "run", "drive")
+_NUMBER = r"\d*\.?\d+(?:e-?\d+)?"
+
+
+def check_count(name: str, value: Any, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise EdgeMevtError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise EdgeMevtError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_p(p: Any) -> None:
+    if not (isinstance(p, Real) and MIN_P <= float(p) < 1):
+        raise EdgeMevtError(f"p must be a probability from {MIN_P:g} to below 1, not {p!r}")
+
+
+@dataclass(frozen=True)
+class FalseAlarms:
+    """A count of alarm onsets per span of time or, if `seconds` is None, per recording."""
+
+    count: float
+    seconds: float | None
+    unit: str
+
+    @classmethod
+    def parse(cls, text: Any) -> "FalseAlarms":
+        pattern = rf"\s*({_NUMBER})\s*(?:/|per)\s*({_NUMBER})?\s*([a-z]+)\s*"
+        if match := re.fullmatch(pattern, str(text).lower()):
+            count, spans = float(match[1]), float(match[2] or 1)
+            unit = match[3] if match[3] == "s" else match[3].removesuffix("s")
+            if count > 0 and spans > 0 and (unit in _SECONDS or unit in _PER_RECORDING):
+                return cls(count / spans, _SECONDS.get(unit), unit)
+        raise EdgeMevtError(
+            "false_alarms must be a positive count per second, minute, hour, day, week, month, "
+            f"year or recording (also flight, run, drive), such as '1/day', not {text!r}"
+        )
+
+    def frames(self, rate: float | None, recording_length: float | None) -> float:
+        """How many frames the unit holds."""
+        if self.seconds is None and recording_length:
+            return recording_length
+        if self.seconds and rate:
+            return self.seconds * rate
+        need = "the frame rate: give rate (--rate)" if self.seconds else "recordings to fit on"
+        raise EdgeMevtError(f"false alarms per {self.unit} need {need}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    window: int = 30
+    rank: int = 1
+    p: float | None = None
+    false_alarms: str | None = None
+    rate: float | None = None
+    components: int | str = "auto"
+    density: str = "mixture"
+    tail: str = "heldout"
+    drift: str | Sequence[str | int] = "auto"
+    missing: float | Mapping[Any, float] | None = None
+    hold: int | Mapping[Any, int] = 0
+    latch: bool = False
+
+    def __post_init__(self) -> None:
+        check_count("window", self.window, 1, FORMAT["MAX_WINDOW"])
+        check_count("rank", self.rank, 1, self.window)
+        check_choice("tail", self.tail, TAILS)
+        check_choice("density", self.density, DENSITIES)
+        if self.components != "auto":
+            check_count("components", self.components, 1, FORMAT["MAX_COMPONENTS"])
+        if isinstance(self.drift, str) or not np.iterable(self.drift):
+            check_choice("drift, unless a list of channels,", self.drift, ("auto", "off"))
+        for frames in self.hold.values() if isinstance(self.hold, Mapping) else [self.hold]:
+            check_count("hold", frames, 0, 10**6)
+        if self.p is not None:
+            check_p(self.p)
+        if self.false_alarms is not None:
+            FalseAlarms.parse(self.false_alarms)
+            if self.p is not None:
+                raise EdgeMevtError("give p or false_alarms, not both")
+        if self.rate is not None and not (isinstance(self.rate, Real) and 0 < self.rate < math.inf):
+            raise EdgeMevtError(f"rate must be positive, in frames per second, not {self.rate!r}")
+        if self.tail in ("weibull", "gumbel") and (self.window < 2 or self.rank > 1):
+            raise EdgeMevtError(f"the {self.tail} tail needs rank 1 and a window of at least 2")
+
+    def as_json(self) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, Mapping):  # as pairs: JSON would turn a number into a name
+                return {"pairs": [[plain(key), plain(item)] for key, item in value.items()]}
+            if np.iterable(value) and not isinstance(value, str):
+                return [plain(item) for item in value]
+            return value.item() if isinstance(value, np.generic) else value
+
+        return {name: plain(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Settings":
+        values: Any = {k: dict(v["pairs"]) if isinstance(v, dict) else v for k, v in saved.items()}
+        return cls(**values)
+
+    @property
+    def budget(self) -> FalseAlarms | None:
+        """The limit on onsets. With nothing asked for, one an hour applies beside the default p."""
+        if self.false_alarms is None and (self.p is not None or not self.rate):
+            return None
+        return FalseAlarms.parse(self.false_alarms or DEFAULT_FALSE_ALARMS)
+
+
+def channel_indices(channels: Any, names: Sequence[str]) -> list[int]:
+    """Channels that a caller gave by name or by number."""
+    indices = []
+    for channel in channels:
+        if isinstance(channel, str):
+            channel = positions([channel], names, "the data")[0]
+        check_count("a channel's number", channel, 0, len(names) - 1)
+        indices.append(int(channel))
+    return indices
+
+
+def per_channel(name: str, setting: Any, names: Sequence[str], default: float) -> Any:
+    """A value for every channel, from one for all or a mapping for some."""
+    values = np.full(len(names), default, dtype=float)
+    try:
+        if isinstance(setting, Mapping):
+            values[channel_indices(setting, names)] = list(setting.values())
+        elif setting is not None:
+            values[:] = float(setting)
+    except (TypeError, ValueError) as error:
+        raise EdgeMevtError(f"{name} must be a number, or map channels to numbers: {error}") from None
+    return values

@@ -1,0 +1,72 @@
+"""Normal recordings joined end to end, and how they are split for validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edge_mevt.arrays import Floats, Ints, Mask
+
+FOLDS = 5
+_BLOCKS = 10  # per recording, when there are too few to leave whole ones out
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    frames: Floats
+    gaps: Sequence[int] = ()  # frames that follow a gap in time
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Where each frame of the joined recordings belongs."""
+
+    lengths: Ints
+    restarts: Mask  # frames with no predecessor
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording]) -> "Timeline":
+        lengths = np.array([len(recording.frames) for recording in recordings])
+        restarts = np.zeros(lengths.sum(), bool)
+        for start, recording in zip(np.cumsum(lengths) - lengths, recordings, strict=True):
+            if len(recording.frames):
+                restarts[start + np.array([0, *recording.gaps])] = True
+        return cls(lengths, restarts)
+
+    @cached_property
+    def recording(self) -> Ints:
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def progress(self) -> Floats:
+        """How far each frame is through its recording, from 0 to below 1."""
+        return np.concatenate([np.arange(size) / size for size in self.lengths if size])
+
+    def folds(self, usable: Mask, drifting: bool) -> tuple[Ints, bool]:
+        """Each frame's fold, and whether folds are whole recordings or blocks of them.
+
+        Never single rows: a frame's neighbours would give it away.
+        """
+        sizes = np.bincount(self.recording[usable], minlength=len(self.lengths))
+        if np.count_nonzero(sizes) >= FOLDS and sizes.max() <= sizes.sum() / 2:
+            fold, load = np.zeros(len(sizes), np.int8), np.zeros(FOLDS)
+            for index in np.argsort(-sizes, kind="stable"):
+                fold[index] = load.argmin()
+                load[fold[index]] += sizes[index]
+            return fold[self.recording], True
+        owner = self.recording
+        place = np.cumsum(usable) - usable - (np.cumsum(sizes) - sizes)[owner]
+        # Drift shows only from a distance, so it gets the longest blocks that there can be.
+        block = place * (FOLDS if drifting else _BLOCKS) // np.maximum(sizes, 1)[owner]
+        return ((block + owner) % FOLDS).astype(np.int8), False
+
+
+def runs(mask: Mask) -> tuple[Ints, Ints]:
+    """The start and the stop of each run of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]

@@ -1,0 +1,1 @@
+"""Reading sensor logs as people really save them. Start at `reader.py`."""

@@ -1,0 +1,40 @@
+"""A text file, gzipped or not, in blocks of whole lines."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
+
+from edge_mevt.errors import EdgeMevtError
+
+BLOCK = 4 << 20  # characters
+MAX_LINE = 1 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
+    """Lines end in a newline, but for the file's last if it was cut off."""
+    try:
+        binary = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        buffered = io.BufferedReader(cast(io.RawIOBase, binary), 1 << 16)
+        head = buffered.peek()
+        sample = head[: head.rfind(b"\n") & ~1] or head  # whole characters
+        guess = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False).best()
+        if guess is None:
+            raise EdgeMevtError(f"{path} is not text; save it as CSV or Parquet")
+        yield from _blocks(io.TextIOWrapper(buffered, guess.encoding, errors="replace"), path)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise EdgeMevtError(f"{path} is a damaged gzip file: {error}") from None
+
+
+def _blocks(text: IO[str], path: Path) -> Iterator[str]:
+    while block := text.read(BLOCK):
+        rest = text.readline(MAX_LINE)
+        if len(rest) == MAX_LINE:
+            raise EdgeMevtError(f"{path} has a line of over {MAX_LINE:,} characters")
+        # Loggers leave NUL bytes after a power cut, and joined files keep their byte-order marks.
+        yield (block + rest).replace("\0", "").replace("\ufeff", "")

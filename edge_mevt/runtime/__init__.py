@@ -1,0 +1,1 @@
+"""Running a model: the file format, the compiled kernel and streams. Light on imports."""

@@ -1,0 +1,46 @@
+"""From what a caller passes to a plain array of frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edge_mevt.arrays import Floats
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.names import positions
+
+
+def column_names(data: Any) -> list[str] | None:
+    """A DataFrame's column names, unless they are only positions."""
+    columns = list(getattr(data, "columns", ()))
+    return columns if columns and all(isinstance(name, str) for name in columns) else None
+
+
+def as_frames(data: Any, names: Sequence[str] | None = None) -> Floats:
+    """A frame to a row, with NaN for what is missing. A DataFrame's columns go by `names`."""
+    if names and (present := column_names(data)):
+        data = data[[present[i] for i in positions(names, present, "the data")]]
+    if hasattr(data, "iloc"):  # numpy cannot convert pandas' own missing value
+        _refuse_non_numbers(data)
+        data = data.to_numpy(dtype=float, na_value=np.nan)
+    elif np.ma.isMaskedArray(data):
+        data = data.astype(float).filled(np.nan)
+    try:
+        frames = np.asarray(data)
+        if frames.dtype.kind in "cmM":
+            raise TypeError(f"they are {frames.dtype}")
+        frames = frames if frames.dtype.kind == "f" else frames.astype(float)
+    except (TypeError, ValueError) as error:
+        raise EdgeMevtError(f"frames must be a table of real numbers: {error}") from None
+    if frames.ndim != 2:
+        raise EdgeMevtError(
+            f"frames must be 2-D, with a row per frame and a column per channel, not of shape "
+            f"{frames.shape}; reshape one channel with x[:, None]"
+        )
+    return frames
+
+
+def _refuse_non_numbers(table: Any) -> None:
+    kinds = table.dtypes.items() if table.ndim == 2 else ()
+    if others := [str(name) for name, kind in kinds if kind.kind not in "biuf"]:
+        raise EdgeMevtError(f"these columns do not hold numbers: {', '.join(others)}")

@@ -1,0 +1,48 @@
+"""The kernel compiled for this machine, loaded without a linker and called through cffi."""
+
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from edge_mevt.runtime.abi import ENTRY_POINTS, ffi
+from edge_mevt.runtime.compiler import Shape, build_object
+
+ANY_SHAPE = Shape()
+
+
+def host_target() -> dict[str, Any]:
+    return {
+        "triple": llvm.get_process_triple(),
+        "cpu": llvm.get_host_cpu_name(),
+        "features": llvm.get_host_cpu_features().flatten(),
+        "simd": True,
+    }
+
+
+class Kernel:
+    """The functions of `edge_mevt.h`, without their prefix."""
+
+    state_size: Any
+    init: Any
+    push: Any
+    push_many: Any
+    reset: Any
+    inhibit: Any
+    acknowledge: Any
+
+    def __init__(self, code: bytes) -> None:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+        for name, parameters in ENTRY_POINTS.items():
+            address = self._engine.get_function_address(f"edge_mevt_{name}")
+            setattr(self, name, ffi.cast(f"int32_t (*){parameters}", address))
+
+
+@cache
+def host_kernel(shape: Shape = ANY_SHAPE) -> Kernel:
+    return Kernel(build_object(host_target(), shape))

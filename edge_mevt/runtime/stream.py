@@ -1,0 +1,173 @@
+"""Scoring frames through the kernel, one at a time or many."""
+
+import math
+import struct
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mevt.arrays import Floats, Mask, Records
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.names import positions
+from edge_mevt.runtime.abi import VERDICT, State, checked, ffi
+from edge_mevt.runtime.frames import as_frames
+from edge_mevt.runtime.kernel import Kernel, host_kernel
+from edge_mevt.runtime.model import Model, aligned
+
+SPECIALISE_FROM = 10_000  # frames; a shorter job is not worth a compilation of its own
+_CHUNK_BYTES = 1 << 18  # converted frames stay in the CPU's cache
+_STATES = {state.value: state for state in State}
+_unpack = struct.Struct("<ffB??b").unpack
+_new_tuple = tuple.__new__
+
+
+class Verdict(NamedTuple):
+    """One frame's result. The fields are those of `Verdicts`."""
+
+    novelty: float
+    score: float
+    state: State
+    alarm: bool
+    degraded: bool
+    channel: int
+
+
+class Verdicts:
+    """The results of many frames: each field is an array with an entry per frame."""
+
+    def __init__(self, records: Records) -> None:
+        self.records = records  # as the kernel wrote them
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __repr__(self) -> str:
+        return f"<Verdicts: {len(self)} frames, {self.alarm.sum()} in alarm>"
+
+    @property
+    def novelty(self) -> Floats:
+        """-ln p of the window that ends here. NaN where there is no data."""
+        return self.records["novelty"]
+
+    @property
+    def p(self) -> Floats:
+        """The share of normal windows that are at least this extreme."""
+        return np.exp(-self.novelty.astype(float))
+
+    @property
+    def score(self) -> Floats:
+        """-ln density of the frame alone, less a constant that makes it at least 0."""
+        return self.records["score"]
+
+    @property
+    def state(self) -> NDArray[np.uint8]:
+        """Codes of `State`."""
+        return self.records["state"]
+
+    @property
+    def alarm(self) -> Mask:
+        return self.records["alarm"].view(np.bool_)
+
+    @property
+    def degraded(self) -> Mask:
+        """Whether the frame was scored without some channel."""
+        return self.records["degraded"].view(np.bool_)
+
+    @property
+    def channel(self) -> NDArray[np.int8]:
+        """The index of the channel behind an alarm or a sensor fault, else -1."""
+        return self.records["channel"]
+
+
+class Engine:
+    """A model that the kernel has checked, from which any number of streams start."""
+
+    def __init__(self, model: Model) -> None:
+        data, kernel = model.encode(), host_kernel()
+        self.model, self._words = model, aligned(data)
+        size = checked(kernel.state_size(self._words, len(data)))
+        state = ffi.new("uint32_t[]", size // 4)
+        checked(kernel.init(state, size, self._words, len(data)))
+        self.fresh_state = bytes(ffi.buffer(state))
+
+    @cached_property
+    def specialised(self) -> Kernel:
+        """Built for this shape: faster, with the same state and the same bits."""
+        return host_kernel(self.model.shape)
+
+
+class Stream:
+    """A detector part-way through a recording. Use each from one thread at a time."""
+
+    def __init__(self, engine: Engine, specialise: bool = True) -> None:
+        self._engine, self._kernel, self._specialise = engine, host_kernel(), specialise
+        self._names = engine.model.notes.get("channels")
+        self._n = len(engine.model.channels)
+        self._state = aligned(engine.fresh_state)
+        self._verdict = ffi.new("edge_mevt_verdict *")
+        self._verdict_bytes = ffi.buffer(self._verdict)
+        self._push = self._kernel.push
+
+    def push(self, frame: Any) -> Verdict:
+        """Scores one frame: readings in the model's order, or a mapping from channel names."""
+        readings = frame.tolist() if type(frame) is np.ndarray else frame
+        try:
+            if type(readings) is not list or len(readings) != self._n:
+                raise TypeError
+            status = self._push(self._state, readings, self._verdict)
+        except TypeError:  # anything but a plain list of numbers takes the long way
+            status = self._push(self._state, self._readings(frame), self._verdict)
+        if status:
+            checked(status)
+        novelty, score, state, alarm, degraded, channel = _unpack(self._verdict_bytes)
+        return _new_tuple(Verdict, (novelty, score, _STATES[state], alarm, degraded, channel))
+
+    def scan(self, frames: Any) -> Verdicts:
+        """Scores many frames, carrying on from those before."""
+        frames = self._frames(frames)
+        if self._specialise and len(frames) >= SPECIALISE_FROM:
+            self._kernel = self._engine.specialised
+            self._push = self._kernel.push
+        records = np.empty(len(frames), VERDICT)
+        out = ffi.from_buffer("edge_mevt_verdict[]", records, require_writable=True)
+        step = _CHUNK_BYTES // (4 * self._n)
+        with np.errstate(over="ignore"):  # too large for float32 is infinite, and alarms
+            for start in range(0, len(frames), step):
+                chunk = np.require(frames[start : start + step], np.float32, "CA")
+                readings = ffi.from_buffer("float[]", chunk)
+                checked(self._kernel.push_many(self._state, readings, len(chunk), out + start))
+        return Verdicts(records)
+
+    def reset(self) -> None:
+        """Forgets past frames, as after a gap in time. An inhibit and a latched alarm stay."""
+        checked(self._kernel.reset(self._state))
+
+    def inhibit(self, on: bool = True) -> None:
+        """Suspends alarms while a machine starts or is off. Ending it resets."""
+        checked(self._kernel.inhibit(self._state, bool(on)))
+
+    def acknowledge(self) -> None:
+        """Releases a latched alarm."""
+        checked(self._kernel.acknowledge(self._state))
+
+    def _frames(self, data: Any) -> Floats:
+        frames = as_frames(data, self._names)
+        if frames.shape[1] != self._n:
+            raise EdgeMevtError(
+                f"the model has {self._n} channels ({', '.join(self._engine.model.names)}), "
+                f"but a frame has {frames.shape[1]} values"
+            )
+        return frames
+
+    def _readings(self, frame: Any) -> list[float]:
+        if hasattr(frame, "keys"):
+            keys: Sequence[Any] = list(frame.keys())
+            if self._names and all(isinstance(key, str) for key in keys):
+                keys = [keys[i] for i in positions(self._names, keys, "the frame")]
+            frame = [frame[key] for key in keys]
+        elif np.ma.isMaskedArray(frame):
+            frame = frame.astype(float).filled(math.nan)
+        return self._frames([frame if np.iterable(frame) else [frame]])[0].tolist()

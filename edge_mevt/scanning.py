@@ -1,0 +1,70 @@
+"""A log through a model, block by block."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from edge_mevt.arrays import Floats
+from edge_mevt.detector import NoveltyDetector
+from edge_mevt.episodes import Tally
+from edge_mevt.logs.cells import PADDING
+from edge_mevt.logs.clock import frame_rate, gaps, usual_step
+from edge_mevt.logs.columns import Column
+from edge_mevt.logs.reader import Block, Log, Part
+from edge_mevt.names import numbered
+from edge_mevt.runtime.abi import VERDICT
+from edge_mevt.runtime.stream import Stream, Verdicts
+from edge_mevt.summary import plural, rate_mismatch
+
+
+class Scan:
+    """Iterate for each block and its verdicts. `tallies` fills up, one per recording."""
+
+    def __init__(self, detector: NoveltyDetector, log: Log, extra: Sequence[Column] = ()) -> None:
+        """`extra` columns are read into the blocks after the channels, but not scored."""
+        self.log, self._detector, self._extra = log, detector, extra
+        self.tallies: dict[str, Tally] = {}
+        self._streams: dict[str, Stream] = {}
+        self._usual_step: float | None = None
+        self._rate, self._restarts = detector.model.rate, 0
+
+    def __iter__(self) -> Iterator[tuple[Block, Verdicts]]:
+        names = self._detector.channels
+        wanted = self.log.matching(names, by_order=names == numbered(len(names)))
+        for block in self.log.blocks([*wanted, *self._extra]):
+            if self._usual_step is None:
+                self._read_rate(np.concatenate([part.steps for part in block.parts]))
+            records = np.empty(len(block.frames), VERDICT)
+            for part in block.parts:
+                verdicts = self._score(block.frames[part.rows, : len(names)], part)
+                records[part.rows] = verdicts.records
+                tally = self.tallies.setdefault(part.recording, Tally())
+                tally.add(verdicts, self._rate, partial(_when, block, part))
+            yield block, Verdicts(records)
+        if self._restarts:
+            self.log.notes.append(f"restarted the window after {plural(self._restarts, 'gap')} in time")
+
+    def _read_rate(self, steps: Floats) -> None:
+        self._usual_step, rate = usual_step(steps), frame_rate(steps)
+        if rate and (warning := rate_mismatch(rate, self._detector.model)):
+            self.log.notes.append(warning)
+        self._rate = rate or self._rate
+
+    def _score(self, frames: Floats, part: Part) -> Verdicts:
+        if part.recording not in self._streams:
+            self._streams[part.recording] = self._detector.stream()
+        stream = self._streams[part.recording]
+        first, *rest = np.split(frames, gaps(part.steps, self._usual_step, self._detector.model.window))
+        pieces = [stream.scan(first).records]
+        for piece in rest:
+            stream.reset()
+            pieces.append(stream.scan(piece).records)
+        self._restarts += len(rest)
+        return Verdicts(np.concatenate(pieces) if rest else pieces[0])
+
+
+def _when(block: Block, part: Part, index: int) -> str:
+    row = index if isinstance(part.rows, slice) else int(part.rows[index])
+    time = None if block.times is None else block.times[row]
+    return f"line {block.lines[row]}" if time is None else str(time).strip(PADDING + "[]")

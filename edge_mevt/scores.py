@@ -1,0 +1,49 @@
+"""Verdicts as the rows of a CSV file."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from edge_mevt.logs.cells import PADDING
+from edge_mevt.logs.reader import Block
+from edge_mevt.names import FORMULA, as_cell
+from edge_mevt.runtime.abi import State
+from edge_mevt.runtime.stream import Verdicts
+
+_WORDS = pl.Series(["", *map(str, State)])
+
+
+class ScoresFile:
+    """Every row has the same columns: those of the first block written."""
+
+    def __init__(self, file: BinaryIO, names: Sequence[str], several_files: bool) -> None:
+        self._file, self._several_files = file, several_files
+        self._names = pl.Series([None, *map(as_cell, names)], dtype=pl.String)
+        self._started = False
+
+    def write(self, source: str, block: Block, verdicts: Verdicts) -> None:
+        origin = {"recording": block.recordings, "time": block.times}
+        columns: dict[str, object] = {"file": as_cell(source)} if self._several_files else {}
+        for name, cells in origin.items():
+            if cells is not None or self._several_files:
+                columns[name] = None if cells is None else _as_cells(cells)
+        columns |= {
+            "novelty": pl.Series(np.ascontiguousarray(verdicts.novelty), nan_to_null=True),
+            "p": pl.Series(verdicts.p.astype(np.float32), nan_to_null=True),
+            "state": _WORDS.gather(np.ascontiguousarray(verdicts.state)),
+            "alarm": verdicts.alarm.astype(np.uint8),
+            "degraded": verdicts.degraded.astype(np.uint8),
+            "channel": self._names.gather(verdicts.channel + 1),
+        }
+        pl.DataFrame(columns).write_csv(self._file, include_header=not self._started)
+        self._started = True
+
+
+def _as_cells(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells
+    text = cells.str.strip_chars(PADDING)
+    risky = text.str.contains(FORMULA)
+    return ("'" + text).zip_with(risky & text.cast(pl.Float64, strict=False).is_null(), text)

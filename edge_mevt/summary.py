@@ -1,0 +1,140 @@
+"""A model in plain words."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from edge_mevt.runtime.model import Model
+
+RATE_TOLERANCE = 1.25  # ratio within which two frame rates count as one
+_SETTLED = 30  # episodes; with this many the rate is known to about a third
+_SPANS = (("years", 365 * 86400), ("days", 86400), ("h", 3600), ("min", 60), ("s", 1))
+
+
+def duration(seconds: float) -> str:
+    unit, size = next((span for span in _SPANS if seconds >= 2 * span[1]), _SPANS[-1])
+    return f"{rounded(seconds / size, 3)} {unit}"
+
+
+def rounded(value: float, digits: int = 2) -> str:
+    """To significant digits, without an exponent for everyday sizes."""
+    return f"{float(f'{value:.{digits}g}'):,g}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rate_mismatch(rate: float, model: Model) -> str | None:
+    """A warning, if frames come at another rate than the model was calibrated for."""
+    if not model.rate or 1 / RATE_TOLERANCE <= rate / model.rate <= RATE_TOLERANCE:
+        return None
+    return (
+        f"frames come at {rounded(rate, 3)} Hz, but the model was calibrated at "
+        f"{rounded(model.rate, 3)} Hz, so its false-alarm rate will not hold"
+    )
+
+
+def as_json(model: Model) -> dict[str, Any]:
+    drifting = [name for name, c in zip(model.names, model.channels, strict=True) if c["level_gain"]]
+    shape = {"window": model.window, "rank": model.rank, "components": model.shape.components}
+    return model.notes | shape | {"channels": model.names, "drifting": drifting}
+
+
+def describe(model: Model, left_out: str = "") -> str:
+    rows = [("Channels", ", ".join(model.names))] + [("Not channels", left_out)] * bool(left_out)
+    rows += [*_structure(model), *_promise(model), *_checks(model)]
+    return "\n".join(
+        textwrap.fill(text, 100, initial_indent=f"{label:<14}", subsequent_indent=" " * 14)
+        for label, text in rows
+    )
+
+
+def _frames(model: Model, count: float) -> str:
+    text = f"{count:,.0f} frame{'' if count == 1 else 's'}"
+    return f"{text} ({duration(count / model.rate)})" if model.rate else text
+
+
+def _structure(model: Model) -> Iterator[tuple[str, str]]:
+    settings, training = model.notes.get("settings", {}), model.notes.get("training")
+    if training:
+        amount = f"{_frames(model, training['frames'])} in {plural(training['recordings'], 'recording')}"
+        yield "Learnt from", amount + (f", at {rounded(model.rate, 3)} Hz" if model.rate else "")
+    K, parzen = model.shape.components, settings.get("density") == "parzen"
+    density = f"{K} Parzen windows" if parzen else plural(K, "Gaussian")
+    chosen = training and settings["components"] == "auto" and settings["tail"] == "heldout"
+    yield "Density", density + (", chosen on held-out data" if chosen else "")
+    trigger = "any frame" if model.rank == 1 else f"{model.rank}"
+    latch = "; it stays until acknowledged" if model.latch else ""
+    yield "Alarm", f"when {trigger} of the last {_frames(model, model.window)} is extreme{latch}"
+    for name, channel in zip(model.names, model.channels, strict=True):
+        if channel["level_gain"]:
+            reach = channel["level_range"] + math.sqrt(model.alarm_level / channel["level_gain"])
+            low, high = channel["centre"] + np.array([-reach, reach]) / channel["scale"]
+            digits = 3 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low))))
+            limits = f"{rounded(low, digits)} to {rounded(high, digits)}"
+            yield "Drift", f"{name} is scored on its change, and on its level outside {limits}"
+    if shifts := model.notes.get("sensitivity"):
+        pairs = (f"{name} {rounded(shift)}" for name, shift in zip(model.names, shifts, strict=True))
+        yield "Sensitivity", "one channel alone alarms on a jump of: " + ", ".join(pairs)
+
+
+def _promise(model: Model) -> Iterator[tuple[str, str]]:
+    if not (promise := model.notes.get("promise")):
+        return
+    share = f"{rounded(100 * promise['p'])}% of normal windows"
+    if "per" in promise:
+        target, unit = promise["false_alarms"], f" per {promise['per']}"
+        yield "False alarms", f"{rounded(target)}{unit} ({share})"
+    else:
+        target, unit = 100 * promise["p"], "%"
+        yield "False alarms", f"{share} reach the alarm level"
+    if "low" not in promise:
+        yield (
+            "",
+            f"The {model.notes['settings']['tail']} tail takes frames to be independent draws from "
+            "the density. Real sensors seldom are, and can alarm many times as often.",
+        )
+        return
+    low, high = (rounded(target * promise[end]) for end in ("low", "high"))
+    low = low if promise["low"] >= 0.01 else "almost 0"
+    yield "", f"Expect {low} to {high}{unit} (90% interval) on data like these logs."
+    yield "Evidence", _evidence(model, promise)
+
+
+def _evidence(model: Model, promise: dict[str, Any]) -> str:
+    training, expected = model.notes["training"], max(promise["expected"], 1e-12)
+    text = f"Held-out {training['held_out']} reached the level in {plural(promise['episodes'], 'episode')}"
+    if expected >= _SETTLED:
+        return f"{text}, so the rate is measured, with no extrapolation."
+    if expected < 0.5:
+        text += f". The level is extrapolated to events {rounded(1 / expected)} times rarer than"
+        text += " these logs can show, and set high to be safe."
+    else:
+        text += ", so the level leans on a fitted tail."
+    more = _SETTLED / expected
+    amount = _frames(model, float(f"{more * training['frames']:.2g}"))
+    return f"{text} About {rounded(more)} times this much data, {amount}, would settle it."
+
+
+def _checks(model: Model) -> Iterator[tuple[str, str]]:
+    if not (training := model.notes.get("training")):
+        return
+    if training["constant"]:
+        yield "Constant", f"{', '.join(training['constant'])}: any change will alarm"
+    if pairs := training["twins"]:
+        shown = "; ".join(" and ".join(pair) for pair in pairs[:5]) + ("; ..." if pairs[5:] else "")
+        yield "Duplicates", f"{shown}: they will alarm if they part"
+    if training["set_aside"]:
+        count = plural(training["set_aside"], "frame")
+        yield "Artefacts", f"{count} far from all others left out; the like will alarm"
+    if training["extremes"]:
+        yield "Please check", "that the most extreme episodes in the logs were normal:"
+    for episode in training["extremes"]:
+        where = episode.get("where") or f"recording {episode['recording']}, frame {episode['frame']}"
+        size = rounded(episode["score"] / model.alarm_level)
+        aside = ", left out" if episode["set_aside"] else ""
+        yield "", f"{where}: {model.names[episode['channel']]}, {size} times the alarm level{aside}"

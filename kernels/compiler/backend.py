@@ -1,0 +1,65 @@
+"""Turns the IR on standard input into an object. The argument is a JSON request."""
+
+import json
+import re
+import sys
+from typing import Any
+
+import llvmlite.binding as llvm
+
+_PREFIX = "edge_mevt_"
+_UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
+
+
+def _annotate(ir: str, shape: dict[str, int]) -> str:
+    """Defines the shape, and says what llvmlite has no calls for."""
+    for name, value in shape.items():
+        ir = ir.replace(f"@shape_{name} = external global i32", f"@shape_{name} = constant i32 {value}")
+
+    def attributes(definition: re.Match[str]) -> str:
+        head, arguments = definition[1], definition[2]
+        if "@" + _PREFIX in head:
+            arguments = re.sub(r"\bptr ", "ptr noalias ", arguments)
+            role = "noinline"
+        else:
+            role = "noinline optsize" if "outlined_" in head else "alwaysinline"
+        # Without "no-builtins", a loop that clears memory becomes a call to the C library.
+        return f'{head}({arguments}) {role} nounwind "no-builtins" {{'
+
+    ir = re.sub(r"^(define [^@]*@\S+?)\((.*)\)[^()]*\{$", attributes, ir, flags=re.M)
+    return re.sub(r"^(.* call .*\)) #\d+$", r"\1", ir, flags=re.M)  # numba's "never inline"
+
+
+def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> bytes:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    hosted = "-none-" not in target["triple"]
+    machine = llvm.Target.from_triple(target["triple"]).create_target_machine(
+        cpu=target["cpu"],
+        features=target.get("features", ""),
+        abiname=target.get("abi", ""),
+        opt=3,
+        reloc="pic" if hosted else "static",
+        codemodel="small",
+    )
+    module = llvm.parse_assembly(_annotate(ir, shape))
+    module.triple, module.data_layout = target["triple"], str(machine.target_data)
+    for symbol in (*module.functions, *module.global_variables):
+        if symbol.name.startswith(_PREFIX):
+            symbol.name = f"{name}_{symbol.name.removeprefix(_PREFIX)}"
+        elif not symbol.is_declaration:
+            symbol.linkage = "internal"
+
+    unroll = not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS
+    for _ in range(2):  # the inner loops of a triangle unroll only after the outer one has
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization = tuning.slp_vectorization = target.get("simd", False)
+        tuning.loop_unrolling = unroll
+        passes = llvm.create_pass_builder(machine, tuning)
+        passes.getModulePassManager().run(module, passes)
+    module.verify()
+    return bytes(machine.emit_object(module))
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(build(sys.stdin.buffer.read().decode(), **json.loads(sys.argv[1])))

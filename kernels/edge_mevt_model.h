@@ -1,0 +1,69 @@
+/* The layout of a model file. The writer and the kernel both take it from here.
+ *
+ * Little-endian 32-bit words, with no padding:
+ *   header      edge_mevt_header
+ *   channels    edge_mevt_channel, field by field: every centre, then every scale, ...
+ *   mixture     rows of one float per component: the cost c, the n means, then the lower
+ *               triangle of W row by row. A component's density is exp(-c - |W (y - mean)|^2).
+ *   table       one novelty per knot
+ *   notes       UTF-8 JSON for the host, up to `size`; the kernel only checksums it
+ */
+#ifndef EDGE_MEVT_MODEL_H
+#define EDGE_MEVT_MODEL_H
+
+#include <stdint.h>
+
+enum edge_mevt_format {
+    EDGE_MEVT_MAGIC = 0x5456454d, /* "MEVT" */
+    EDGE_MEVT_VERSION = 1,
+    EDGE_MEVT_MAX_CHANNELS = 64,
+    EDGE_MEVT_MAX_COMPONENTS = 256,
+    EDGE_MEVT_MAX_WINDOW = 65535,
+    EDGE_MEVT_MIN_KNOTS = 8, /* SIMD loads of the mixture's last row run on into the table */
+    EDGE_MEVT_MAX_KNOTS = 4097,
+    EDGE_MEVT_MAX_KNOT_BITS = 12
+};
+
+/* A kernel built without a feature refuses a model that needs it. */
+enum edge_mevt_feature {
+    EDGE_MEVT_MARKERS = 1,
+    EDGE_MEVT_HOLD = 2,
+    EDGE_MEVT_DRIFT = 4,
+    EDGE_MEVT_RANK = 8,
+    EDGE_MEVT_LATCH = 16,
+    EDGE_MEVT_ALL_FEATURES = 31
+};
+
+typedef struct {
+    uint32_t magic;
+    uint32_t checksum; /* zlib's CRC-32 of every later byte, up to `size` */
+    uint32_t version;
+    uint32_t size;     /* of the whole file, in bytes */
+    int32_t features;
+    int32_t channels;
+    int32_t components;
+    int32_t window;
+    int32_t rank;
+    float alarm_level; /* window scores at which an alarm rises, and below which it clears */
+    float clear_level;
+    int32_t knots;
+    int32_t knot_bits; /* each octave of 1 + (score - origin) * scale has 2^knot_bits knots */
+    float table_origin;
+    float table_scale;
+    float gumbel_location; /* past the last knot, novelty = (score - location) / scale */
+    float gumbel_scale;
+} edge_mevt_header;
+
+typedef struct {
+    float centre; /* y = (reading - centre) * scale */
+    float scale;
+    float marker;          /* a reading that means "missing"; NaN for none */
+    uint32_t hold;         /* frames for which the last reading stands in for a missing one */
+    uint32_t absent_limit; /* dead when absent for more frames than this ... */
+    uint32_t frozen_limit; /* ... or when it repeats more often than this; all ones for never */
+    float persistence;     /* a drifting channel is scored on y - persistence * previous y, */
+    float level_range;     /* and also on level_gain * (|y| - level_range)^2 beyond its range */
+    float level_gain;      /* 0 for a channel that does not drift */
+} edge_mevt_channel;
+
+#endif

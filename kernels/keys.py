@@ -1,0 +1,33 @@
+"""A key is a score with its blamed channel in the lowest bits.
+
+Keys sort as their scores do, so the window carries blame along for free and needs only
+integer comparisons. A score loses at most 8 parts in a million.
+"""
+
+from numba import int32
+
+from kernels.build import inlined
+from kernels.lanes import Int, Real, bits, from_bits
+from kernels.layout import abi
+
+_CHANNEL = abi.MAX_CHANNELS - 1
+
+
+@inlined
+def key_of(score: Real) -> Int:
+    return int32(bits(score) & ~_CHANNEL)
+
+
+@inlined
+def score_of(key: Int) -> Real:
+    return from_bits(key & ~_CHANNEL)
+
+
+@inlined
+def channel_of(key: Int) -> Int:
+    return int32(key & _CHANNEL)
+
+
+@inlined
+def larger(a: Int, b: Int) -> Int:
+    return a if a > b else b

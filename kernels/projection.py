@@ -1,0 +1,119 @@
+"""Missing channels and blame, which are the same projection.
+
+Over all values of channel j, the least |z|^2 is what remains of z = W (y - mean) once its part
+along column j of W is removed. Scoring a frame at that most favourable value can only lower s,
+so a dropout cannot raise an alarm. The part removed is channel j's share of the blame.
+"""
+
+from math import isnan
+
+from numba import float32, int32
+
+from kernels.build import inlined, max_channels, outlined
+from kernels.density import (
+    HUGE,
+    ZERO,
+    Component,
+    W,
+    cost,
+    group,
+    group_count,
+    mean,
+    one_component,
+    real_only,
+)
+from kernels.lanes import Int, Real, like
+from kernels.layout import open_model
+from kernels.memory import Pointer, at, scratch
+
+_FAR = float32(1e9)  # blame clips y here, so that its squares stay finite
+
+
+@outlined
+def dot(a: Pointer, b: Pointer, n: Int) -> Real:
+    total = like(a[0], ZERO)
+    for i in range(n):
+        total = total + a[i] * b[i]
+    return total
+
+
+@outlined
+def remove_along(vector: Pointer, direction: Pointer, n: Int) -> None:
+    amount = dot(vector, direction, n) / dot(direction, direction, n)
+    for i in range(n):
+        vector[i] = vector[i] - amount * direction[i]
+
+
+@outlined
+def next_direction(component: Component, j: Int, basis: Pointer, found: Int) -> Pointer:
+    """Column j of W, made orthogonal to the `found` directions before it (Gram-Schmidt)."""
+    n = component.n
+    direction = at(basis, found * n)
+    for i in range(n):
+        direction[i] = W(component, i, j) if i >= j else like(cost(component), ZERO)
+    for earlier in range(found):
+        remove_along(direction, at(basis, earlier * n), n)
+    return direction
+
+
+@outlined
+def residual(component: Component, y: Pointer, z: Pointer, basis: Pointer) -> Int:
+    """Sets z to W (y - mean), less its part along the missing channels. Returns their count."""
+    n = component.n
+    for i in range(n):
+        z[i] = like(cost(component), ZERO)
+    for j in range(n):
+        if not isnan(y[j]):
+            d = y[j] - mean(component, j)
+            for i in range(j, n):
+                z[i] = z[i] + W(component, i, j) * d
+    missing = int32(0)
+    for j in range(n):
+        if isnan(y[j]):
+            remove_along(z, next_direction(component, j, basis, missing), n)
+            missing = int32(missing + 1)
+    return missing
+
+
+@outlined
+def partial_terms(words: Pointer, y: Pointer, terms: Pointer) -> None:
+    """Each component's term for a frame in which some y are NaN."""
+    z = scratch(terms[0], max_channels())
+    basis = scratch(terms[0], max_channels() * max_channels())
+    model = open_model(words)
+    for g in range(group_count(model)):
+        components = group(model, g)
+        residual(components, y, z, basis)
+        terms[g] = real_only(model, g, cost(components) + dot(z, z, model.n))
+
+
+@inlined
+def nearest_component(terms: Pointer, stride: Int, K: Int) -> Int:
+    nearest, least = int32(0), HUGE
+    for k in range(K):
+        if terms[int32(k * stride)] < least:
+            nearest, least = k, terms[int32(k * stride)]
+    return nearest
+
+
+@outlined
+def blame(words: Pointer, y: Pointer, terms: Pointer, stride: Int) -> Int:
+    """The channel whose removal would most lower the nearest component's term."""
+    clipped = scratch(ZERO, max_channels())
+    z = scratch(ZERO, max_channels())
+    basis = scratch(ZERO, max_channels() * max_channels())
+    model = open_model(words)
+    n = model.n
+    for j in range(n):
+        clipped[j] = _FAR if y[j] > _FAR else -_FAR if y[j] < -_FAR else y[j]
+    component = one_component(model, nearest_component(terms, stride, model.K))
+    missing = residual(component, clipped, z, basis)
+    blamed, largest = int32(0), float32(-1)
+    for j in range(n):
+        if not isnan(y[j]):
+            direction = next_direction(component, j, basis, missing)
+            along = dot(z, direction, n)
+            share = along * (along / dot(direction, direction, n))
+            if share > largest:
+                blamed, largest = j, share
+    return blamed

@@ -1,0 +1,121 @@
+"""Whether bytes are a model that this kernel can run. Nothing is read before it is in bounds."""
+
+from numba import float32, int32, uint32
+
+from kernels.build import (
+    built_features,
+    inlined,
+    is_generic,
+    max_channels,
+    max_components,
+    outlined,
+)
+from kernels.density import HUGE, ZERO
+from kernels.lanes import Int, Real
+from kernels.layout import (
+    CHANNEL_WORDS,
+    HEADER_WORDS,
+    HISTORY_WORDS,
+    STATUS_WORDS,
+    Model,
+    abi,
+    as_header,
+    mixture_words,
+    open_model,
+)
+from kernels.memory import Pointer, Record, address, as_bytes
+from kernels.window import window_words
+
+_CRC_POLYNOMIAL = uint32(0xEDB88320)
+_CHECKED_FROM = uint32(8)  # after the magic number and the checksum
+
+
+@outlined
+def checked_state_size(words: Pointer, size: Int) -> Int:
+    """The bytes of state that a model needs, or why it is refused."""
+    if address(words) == 0:
+        return abi.NULL_POINTER
+    if address(words) & 3:
+        return abi.MISALIGNED
+    if size < uint32(4 * HEADER_WORDS):
+        return abi.TRUNCATED
+    header = as_header(words)
+    if header.magic != uint32(abi.MAGIC):
+        return abi.NOT_A_MODEL
+    if header.version != uint32(abi.VERSION):
+        return abi.BAD_VERSION
+    if header.size > size:
+        return abi.TRUNCATED
+    if crc32(as_bytes(words), _CHECKED_FROM, header.size) != header.checksum:
+        return abi.BAD_CHECKSUM
+    if not header_in_range(header):
+        return abi.OUT_OF_RANGE
+    if not fits_this_build(header):
+        return abi.WRONG_SHAPE
+    if not values_in_range(open_model(words)):
+        return abi.OUT_OF_RANGE
+    return int32(4 * (STATUS_WORDS + HISTORY_WORDS * header.channels + window_words(header)))
+
+
+@inlined
+def crc32(data: Pointer, start: Int, stop: Int) -> Int:
+    crc = uint32(0xFFFFFFFF)
+    while start < stop:
+        crc = uint32(crc ^ data[start])
+        for _ in range(int32(8)):
+            crc = uint32((crc >> uint32(1)) ^ (_CRC_POLYNOMIAL if crc & 1 else uint32(0)))
+        start = uint32(start + 1)
+    return uint32(~crc)
+
+
+@inlined
+def finite(x: Real) -> bool:
+    return abs(x) <= HUGE
+
+
+@inlined
+def positive(x: Real) -> bool:
+    return float32(0) < x <= HUGE
+
+
+@inlined
+def header_in_range(header: Record) -> bool:
+    n, K = header.channels, header.components
+    return (
+        1 <= n <= abi.MAX_CHANNELS
+        and 1 <= K <= abi.MAX_COMPONENTS
+        and 1 <= header.rank <= header.window <= abi.MAX_WINDOW
+        and abi.MIN_KNOTS <= header.knots <= abi.MAX_KNOTS
+        and 0 <= header.knot_bits <= abi.MAX_KNOT_BITS
+        and header.size
+        >= uint32(4 * (HEADER_WORDS + CHANNEL_WORDS * n + mixture_words(n, K) + header.knots))
+        and (header.rank > 1) == (header.features & abi.RANK != 0)
+        and ZERO < header.clear_level <= header.alarm_level < HUGE
+        and positive(header.table_origin)
+        and positive(header.table_scale)
+        and finite(header.gumbel_location)
+        and positive(header.gumbel_scale)
+    )
+
+
+@inlined
+def fits_this_build(header: Record) -> bool:
+    if header.features & ~built_features():
+        return False
+    if is_generic():
+        return header.channels <= max_channels() and header.components <= max_components()
+    return header.channels == max_channels() and header.components == max_components()
+
+
+@inlined
+def values_in_range(model: Model) -> bool:
+    channel = model.channel
+    for j in range(model.n):
+        if not (finite(channel.centre[j]) and positive(channel.scale[j])):
+            return False
+        if not finite(channel.persistence[j] + channel.level_range[j] + channel.level_gain[j]):
+            return False
+    for i in range(int32(mixture_words(model.n, model.K) + model.header.knots)):
+        if not finite(model.mixture[i]):  # the table follows the mixture
+            return False
+    return True
