@@ -62,7 +62,9 @@ class Tally:
 
     def _extend(self, code: State, start: int, verdicts: Verdicts, period: float) -> None:
         episode = next(e for e in reversed(self.episodes) if e.state == code)
-        if episode.start + episode.frames == self.frames + start:  # else it was one too many to list
+        if (
+            episode.start + episode.frames == self.frames + start
+        ):  # else it was one too many to list
             episode.frames += len(verdicts)
             episode.seconds += len(verdicts) * period
             episode.peak = max(episode.peak, float(np.nan_to_num(verdicts.novelty).max()))

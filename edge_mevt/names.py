@@ -4,13 +4,9 @@ import re
 from collections.abc import Sequence
 
 from edge_mevt.errors import EdgeMevtError
+from firmware_bridge.lines import canonical
 
 FORMULA = r"^[-=+@\t\r]"
-
-
-def canonical(name: str) -> str:
-    """What is left of a name without its letter case and padding."""
-    return " ".join(name.split()).casefold()
 
 
 def positions(wanted: Sequence[str], present: Sequence[str], source: str) -> list[int]:

@@ -43,7 +43,9 @@ class Scan:
                 tally.add(verdicts, self._rate, partial(_when, block, part))
             yield block, Verdicts(records)
         if self._restarts:
-            self.log.notes.append(f"restarted the window after {plural(self._restarts, 'gap')} in time")
+            self.log.notes.append(
+                f"restarted the window after {plural(self._restarts, 'gap')} in time"
+            )
 
     def _read_rate(self, steps: Floats) -> None:
         self._usual_step, rate = usual_step(steps), frame_rate(steps)
@@ -55,7 +57,9 @@ class Scan:
         if part.recording not in self._streams:
             self._streams[part.recording] = self._detector.stream()
         stream = self._streams[part.recording]
-        first, *rest = np.split(frames, gaps(part.steps, self._usual_step, self._detector.model.window))
+        first, *rest = np.split(
+            frames, gaps(part.steps, self._usual_step, self._detector.model.window)
+        )
         pieces = [stream.scan(first).records]
         for piece in rest:
             stream.reset()

@@ -39,14 +39,16 @@ def rate_mismatch(rate: float, model: Model) -> str | None:
 
 
 def as_json(model: Model) -> dict[str, Any]:
-    drifting = [name for name, c in zip(model.names, model.channels, strict=True) if c["level_gain"]]
+    drifting = [
+        name for name, c in zip(model.names, model.channels, strict=True) if c["persistence"]
+    ]
     shape = {"window": model.window, "rank": model.rank, "components": model.shape.components}
     return model.notes | shape | {"channels": model.names, "drifting": drifting}
 
 
 def describe(model: Model, left_out: str = "") -> str:
     rows = [("Channels", ", ".join(model.names))] + [("Not channels", left_out)] * bool(left_out)
-    rows += [*_structure(model), *_promise(model), *_checks(model)]
+    rows += [*_structure(model), *_advice(model), *_promise(model), *_checks(model)]
     return "\n".join(
         textwrap.fill(text, 100, initial_indent=f"{label:<14}", subsequent_indent=" " * 14)
         for label, text in rows
@@ -61,7 +63,9 @@ def _frames(model: Model, count: float) -> str:
 def _structure(model: Model) -> Iterator[tuple[str, str]]:
     settings, training = model.notes.get("settings", {}), model.notes.get("training")
     if training:
-        amount = f"{_frames(model, training['frames'])} in {plural(training['recordings'], 'recording')}"
+        amount = (
+            f"{_frames(model, training['frames'])} in {plural(training['recordings'], 'recording')}"
+        )
         yield "Learnt from", amount + (f", at {rounded(model.rate, 3)} Hz" if model.rate else "")
     K, parzen = model.shape.components, settings.get("density") == "parzen"
     density = f"{K} Parzen windows" if parzen else plural(K, "Gaussian")
@@ -76,10 +80,27 @@ def _structure(model: Model) -> Iterator[tuple[str, str]]:
             low, high = channel["centre"] + np.array([-reach, reach]) / channel["scale"]
             digits = 3 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low))))
             limits = f"{rounded(low, digits)} to {rounded(high, digits)}"
-            yield "Drift", f"{name} is scored on its change, and on its level outside {limits}"
+            if channel["persistence"]:
+                yield "Drift", f"{name} is scored on its change, and on its level outside {limits}"
+            else:
+                yield "Limits", f"{name} also alarms on its own, outside {limits}"
     if shifts := model.notes.get("sensitivity"):
-        pairs = (f"{name} {rounded(shift)}" for name, shift in zip(model.names, shifts, strict=True))
-        yield "Sensitivity", "one channel alone alarms on a jump of: " + ", ".join(pairs)
+        pairs = (
+            f"{name} {rounded(shift)}" for name, shift in zip(model.names, shifts, strict=True)
+        )
+        yield "Sensitivity", "the density alarms when one channel jumps by: " + ", ".join(pairs)
+
+
+def _advice(model: Model) -> Iterator[tuple[str, str]]:
+    promise = model.notes.get("promise", {})
+    if "low" in promise and model.rank == 1 and model.window > 2:
+        gaussian_level = model.shape.channels + math.log(model.window / promise["p"])
+        if model.alarm_level > 4 * gaussian_level:
+            yield (
+                "",
+                "Spikes in the logs hold the level this high. To hear sustained changes far "
+                f"sooner, let the window pass over spikes with a rank such as {model.window // 2}.",
+            )
 
 
 def _promise(model: Model) -> Iterator[tuple[str, str]]:
@@ -134,7 +155,9 @@ def _checks(model: Model) -> Iterator[tuple[str, str]]:
     if training["extremes"]:
         yield "Please check", "that the most extreme episodes in the logs were normal:"
     for episode in training["extremes"]:
-        where = episode.get("where") or f"recording {episode['recording']}, frame {episode['frame']}"
+        where = (
+            episode.get("where") or f"recording {episode['recording']}, frame {episode['frame']}"
+        )
         size = rounded(episode["score"] / model.alarm_level)
         aside = ", left out" if episode["set_aside"] else ""
         yield "", f"{where}: {model.names[episode['channel']]}, {size} times the alarm level{aside}"

@@ -22,8 +22,18 @@ from kernels.density import (
 )
 from kernels.intake import NAN, UNSCORED, Intake, take_in
 from kernels.lanes import COMPONENT_LANES, FRAME_LANES, Int, like
-from kernels.layout import VERDICT_WORDS, Model, State, abi, as_header, as_status, as_verdict
-from kernels.layout import attach, model_of, open_state
+from kernels.layout import (
+    VERDICT_WORDS,
+    Model,
+    State,
+    abi,
+    as_header,
+    as_status,
+    as_verdict,
+    attach,
+    model_of,
+    open_state,
+)
 from kernels.memory import (
     Pointer,
     address,

@@ -28,7 +28,7 @@ enum edge_mevt_format {
 enum edge_mevt_feature {
     EDGE_MEVT_MARKERS = 1,
     EDGE_MEVT_HOLD = 2,
-    EDGE_MEVT_DRIFT = 4,
+    EDGE_MEVT_LEVELS = 4, /* level tests, and drift */
     EDGE_MEVT_RANK = 8,
     EDGE_MEVT_LATCH = 16,
     EDGE_MEVT_ALL_FEATURES = 31
@@ -61,9 +61,9 @@ typedef struct {
     uint32_t hold;         /* frames for which the last reading stands in for a missing one */
     uint32_t absent_limit; /* dead when absent for more frames than this ... */
     uint32_t frozen_limit; /* ... or when it repeats more often than this; all ones for never */
-    float persistence;     /* a drifting channel is scored on y - persistence * previous y, */
-    float level_range;     /* and also on level_gain * (|y| - level_range)^2 beyond its range */
-    float level_gain;      /* 0 for a channel that does not drift */
+    float persistence;     /* if above 0, the density scores y - persistence * previous y */
+    float level_range;     /* if level_gain is above 0, a frame scores at least */
+    float level_gain;      /* level_gain * (|y| - level_range)^2 once |y| is past the range */
 } edge_mevt_channel;
 
 #endif

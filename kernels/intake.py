@@ -24,7 +24,7 @@ UNSCORED = 1 << 11  # y holds a NaN
 
 class Intake(NamedTuple):
     trouble: Int
-    level: Int  # the key of the level test on drifting channels
+    level: Int  # the largest key of the level tests
 
 
 @inlined
@@ -51,7 +51,7 @@ def take_in(model: Model, state: State, frame: Pointer, y: Pointer) -> Intake:
         trouble = triage(model.words, state.words, y)
     else:
         state.status.had_gap = 0
-    if built_with(abi.DRIFT) and model.header.features & abi.DRIFT:
+    if built_with(abi.LEVELS) and model.header.features & abi.LEVELS:
         return predict(model, state, y, trouble)
     return Intake(trouble, int32(0))
 
@@ -89,7 +89,7 @@ def count_up(count: Int) -> Int:
 
 @inlined
 def predict(model: Model, state: State, y: Pointer, trouble: Int) -> Intake:
-    """Turns each drifting channel into its one-step prediction error, and tests its level."""
+    """Tests levels, and turns each drifting channel into its one-step prediction error."""
     channel, history = model.channel, state.history
     level = int32(0)
     for j in range(model.n):
@@ -98,6 +98,7 @@ def predict(model: Model, state: State, y: Pointer, trouble: Int) -> Intake:
             if excess > ZERO:
                 score = lesser(channel.level_gain[j] * excess * excess, HUGE)
                 level = larger(level, int32(key_of(score) | j))
+        if channel.persistence[j] > ZERO:
             y[j], history.previous[j] = y[j] - channel.persistence[j] * history.previous[j], y[j]
             if isnan(y[j]):  # no predecessor: only the level counts
                 trouble = int32(trouble | UNSCORED)

@@ -11,7 +11,16 @@ from numba import int32
 
 from kernels.build import built_features, inlined, is_generic, max_channels, max_components
 from kernels.lanes import Int
-from kernels.memory import Pointer, Record, as_floats, at, columns_view, load_pointer, store_pointer, record_view
+from kernels.memory import (
+    Pointer,
+    Record,
+    as_floats,
+    at,
+    columns_view,
+    load_pointer,
+    record_view,
+    store_pointer,
+)
 
 _ffi = FFI()
 for _header in sorted(Path(__file__).parent.glob("*.h")):

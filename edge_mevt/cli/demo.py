@@ -31,14 +31,18 @@ def demo(
     detector = NoveltyDetector(false_alarms="1/day", rate=simulation.RATE)
     say(detector.fit(normal, channels=simulation.CHANNELS).summary())
 
-    say("\nScanning three more hours. A probe is off from 0:50 to 1:00; a decline starts at 2:00.\n")
+    say(
+        "\nScanning three more hours. A probe is off from 0:50 to 1:00; a decline starts at 2:00.\n"
+    )
     frames = simulation.eventful_patient(rng)
     verdicts, tally = detector.scan(frames), Tally()
     tally.add(verdicts, simulation.RATE, lambda frame: str(timedelta(seconds=frame)))
     say_tally("Simulated patient", tally, detector.channels)
 
     hours = np.arange(len(frames)) / simulation.HOUR
-    figure = timeline_figure(detector.model, hours, frames, verdicts.novelty, tally.episodes, "hours")
+    figure = timeline_figure(
+        detector.model, hours, frames, verdicts.novelty, tally.episodes, "hours"
+    )
     figure.suptitle("A simulated patient: a probe comes off, then a decline")
     with replacing(output) as file:
         figure.savefig(file, format="png", dpi=100)

@@ -34,7 +34,9 @@ def fit(
     ] = None,
     window: Annotated[int | None, _option("Frames in the window. Default: 30.", "N")] = None,
     rank: Annotated[int | None, _option("Extreme frames in it to alarm. Default: 1.", "K")] = None,
-    p: Annotated[float | None, typer.Option("--p", help="Share of normal windows to alarm.")] = None,
+    p: Annotated[
+        float | None, typer.Option("--p", help="Share of normal windows to alarm.")
+    ] = None,
     false_alarms: Annotated[str | None, _option("Instead of --p: 1/day, 2/week.", "RATE")] = None,
     rate: Annotated[float | None, _option("Frames per second. Default: as logged.", "HZ")] = None,
     components: Annotated[str | None, _option("Gaussians, or auto (the default).", "N")] = None,
@@ -120,7 +122,9 @@ def _fit_corpus(corpus: "Corpus", settings: Settings) -> Model:
     from edge_mevt.logs.clock import gaps, usual_step
 
     recordings = [
-        Recording(logged.frames, gaps(logged.steps, usual_step(logged.steps), settings.window).tolist())
+        Recording(
+            logged.frames, gaps(logged.steps, usual_step(logged.steps), settings.window).tolist()
+        )
         for logged in corpus.recordings
     ]
     model = model_from_recordings(recordings, corpus.names, settings)

@@ -10,6 +10,7 @@ import typer
 from edge_mevt.cli import demo, fit, scan
 from edge_mevt.cli.common import BAD_INPUT, say
 from edge_mevt.errors import EdgeMevtError
+from firmware_bridge import BridgeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (demo.demo, fit.fit, scan.scan, fit.info):
@@ -34,7 +35,7 @@ def _about(
 def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="edge-mevt")
-    except (EdgeMevtError, OSError, MemoryError) as error:
+    except (EdgeMevtError, BridgeError, OSError, MemoryError) as error:
         cause = str(error) or "out of memory"
         if isinstance(error, OSError) and error.filename:
             cause = f"{os.fsdecode(error.filename)}: {error.strerror}"

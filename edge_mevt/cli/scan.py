@@ -46,7 +46,9 @@ def scan(
     with ExitStack() as stack:
         scores = None
         if output:
-            scores = ScoresFile(stack.enter_context(replacing(output)), detector.channels, len(paths) > 1)
+            scores = ScoresFile(
+                stack.enter_context(replacing(output)), detector.channels, len(paths) > 1
+            )
         for path in paths:
             with Log(path, options) as log, common.working(path.name, path) as progress:
                 scanned = Scan(detector, log)
@@ -57,7 +59,9 @@ def scan(
             for note in log.notes:
                 say(f"note: {path}: {note}", err=True)
             for name, tally in scanned.tallies.items():
-                results.append({"file": str(path), "recording": name} | _as_json(tally, detector.channels))
+                results.append(
+                    {"file": str(path), "recording": name} | _as_json(tally, detector.channels)
+                )
                 if not json:
                     say_tally(f"{path}, {name}" if name else str(path), tally, detector.channels)
     if json:

@@ -72,6 +72,13 @@ def learn_channel(channel: np.void, name: str, raw: Floats, restarts: Mask) -> t
     return y, _step(present[::stride]) * float(channel["scale"])
 
 
+def centre_on(channel: np.void, low: float, high: float) -> float:
+    """Makes low..high of y the range of the channel's level test. Returns how far y moved down."""
+    centre, scale = float(channel["centre"]), float(channel["scale"])
+    channel["centre"], channel["level_range"] = centre + (low + high) / 2 / scale, (high - low) / 2
+    return (float(channel["centre"]) - centre) * scale
+
+
 def is_constant(channels: Records) -> Mask:
     return channels["frozen_limit"] == NEVER
 

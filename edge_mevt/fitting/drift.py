@@ -57,10 +57,5 @@ def study(y: Floats, timeline: Timeline, sound: Mask) -> Drift:
     return Drift(persistence, low, high, float(margin), wanders)
 
 
-def predict(channel: np.void, drift: Drift, y: Floats, restarts: Mask) -> Floats:
-    """Centres a channel on its range, and returns the errors that the kernel will score."""
-    centre, scale = float(channel["centre"]), float(channel["scale"])
-    channel["centre"] = centre + (drift.low + drift.high) / 2 / scale
-    channel["persistence"], channel["level_range"] = drift.persistence, (drift.high - drift.low) / 2
-    y = y - (float(channel["centre"]) - centre) * scale
-    return np.where(restarts, np.nan, y - channel["persistence"] * np.roll(y, 1))
+def prediction_errors(y: Floats, persistence: float, restarts: Mask) -> Floats:
+    return np.where(restarts, np.nan, y - persistence * np.roll(y, 1)) if persistence else y

@@ -12,7 +12,7 @@ def settings_like(old: Model, changes: dict[str, Any]) -> Settings:
     """The old model's settings with its choices fixed, then the user's changes."""
     settings = vars(Settings.from_json(old.notes.get("settings", {}))).copy()
     settings["components"] = old.shape.components
-    if not old.shape.features & FEATURE["DRIFT"]:
+    if not old.shape.features & FEATURE["LEVELS"]:
         settings["drift"] = "off"
     if changes.keys() & {"p", "false_alarms"}:
         settings["p"] = settings["false_alarms"] = None

@@ -7,10 +7,11 @@ import numpy as np
 
 from edge_mevt.arrays import Floats, Mask, Records
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting import drift
+from edge_mevt.fitting import drift, guards
 from edge_mevt.fitting.artefacts import glitches, stray_episodes
 from edge_mevt.fitting.calibration import Calibration, calibrate
 from edge_mevt.fitting.channels import (
+    centre_on,
     is_constant,
     learn_channel,
     place,
@@ -29,6 +30,7 @@ from edge_mevt.runtime.model import Model
 from edge_mevt.stats.exact import Law
 from edge_mevt.stats.mixture import Mixture
 
+_GUARD_MARGIN = 0.05  # of the span between a guard's limits, over which its score rises
 _RIDGE = 1e-6  # of each variance, so that duplicated channels stay invertible in float32
 
 
@@ -46,44 +48,37 @@ def model_from_recordings(
     recordings: Sequence[Recording], names: Sequence[str], settings: Settings
 ) -> Model:
     _check_size(len(names), 1)
-    timeline = Timeline.of(recordings)
-    _check_enough(len(timeline.restarts), len(names), settings)
+    timeline, n = Timeline.of(recordings), len(names)
+    _check_enough(len(timeline.restarts), n, settings)
+
+    # Each channel alone, which makes y of the readings as the kernel will.
     channels = unlearnt_channels(names, settings)
-    y, steps = np.empty((len(timeline.restarts), len(names))), np.empty(len(names))
+    y, steps = np.empty((len(timeline.restarts), n)), np.empty(n)
     for j, name in enumerate(names):
         raw = np.concatenate([recording.frames[:, j] for recording in recordings])
         y[:, j], steps[j] = learn_channel(channels[j], name, raw, timeline.restarts)
-    _check_enough(int(_usable(y).sum()), len(names), settings)
+    _check_enough(int(_usable(y).sum()), n, settings)
     floor = steps**2 / 12 + _RIDGE
     rough = rough_gaussian(y, floor)
     set_aside = glitches(rough, y)
 
     drifts = _drifting(y, timeline, ~set_aside, names, settings)
+    margins = {j: found.margin for j, found in drifts.items()}
     for j, found in drifts.items():
-        y[:, j] = drift.predict(channels[j], found, y[:, j], timeline.restarts)
+        channels[j]["persistence"] = found.persistence
+        y[:, j] -= centre_on(channels[j], found.low, found.high)
+        y[:, j] = drift.prediction_errors(y[:, j], found.persistence, timeline.restarts)
         floor[j] = steps[j] ** 2 / 12 + _RIDGE * max(spread_of(y[:, j]) ** 2, _RIDGE)
     if drifts:  # a glitch also spoils the next frame's prediction
         set_aside |= np.roll(set_aside, 1)
 
+    # The density, and scores from fits that never saw the frame.
     usable = _usable(y)
-    _check_enough(int((usable & ~set_aside).sum()), len(names), settings)
+    _check_enough(int((usable & ~set_aside).sum()), n, settings)
     fold, by_recording = timeline.folds(usable, bool(drifts))
     density = fit_density(y, floor, fold, usable & ~set_aside, settings)
     mixture, scores = density.mixture, density.heldout_scores(y, fold, usable)
     set_aside |= stray_episodes(np.where(set_aside, np.nan, scores), settings.window)
-
-    laws: Sequence[Law]
-    if settings.tail == "heldout":
-        complete = ~np.isnan(y).any(axis=1)
-        kept, varying = np.where(set_aside, np.nan, scores), int((~is_constant(channels)).sum())
-        laws = _measured_laws(kept, complete, varying, timeline, settings)
-    else:
-        laws = [theoretical_law(mixture, settings, int((usable & ~set_aside).sum()))]
-    spare = len(drifts) / (len(names) + len(drifts))  # a level test has a channel's share
-    calibration = calibrate(laws, settings, float(timeline.lengths.mean()), spare)
-    for j, found in drifts.items():
-        channels[j]["level_gain"] = calibration.levels.alarm / found.margin**2
-
     facts = {
         "frames": int(usable.sum()),
         "recordings": len(recordings),
@@ -93,6 +88,30 @@ def model_from_recordings(
         "twins": [[names[i], names[j]] for i, j in twins(rough)],
         "extremes": extreme_episodes(scores, y, set_aside, mixture, timeline, settings.window),
     }
+    scores[set_aside] = y[set_aside] = np.nan
+
+    # The tail, the levels, and limits for any channel that those leave unheard.
+    laws: Sequence[Law]
+    if settings.tail == "heldout":
+        laws = _measured_laws(scores, y, int((~is_constant(channels)).sum()), timeline, settings)
+    else:
+        laws = [theoretical_law(mixture, settings, int((usable & ~set_aside).sum()))]
+    length = float(timeline.lengths.mean())
+    spare = len(drifts) / (n + len(drifts))  # a drift's level test gets a channel's share
+    calibration = calibrate(laws, settings, length, spare)
+    if settings.tail == "heldout" and settings.drift != "off":
+        eligible = ~is_constant(channels) & ~np.isin(np.arange(n), list(drifts))
+        reach, p = sensitivity(mixture, calibration.levels.alarm), calibration.promise["p"]
+        shift = np.zeros(n)
+        for j, (low, high) in guards.find_guards(y, eligible, reach, p, timeline, settings).items():
+            margins[j] = _GUARD_MARGIN * (high - low)
+            shift[j] = centre_on(channels[j], low + margins[j], high - margins[j])
+        if len(margins) > len(drifts):
+            calibration = calibrate(laws, settings, length, spare + guards.SHARE)
+            mixture = mixture.transformed(shift, np.ones(n))
+    for j, margin in margins.items():
+        channels[j]["level_gain"] = calibration.levels.alarm / margin**2
+
     if settings.components != "auto":
         mixture = mixture.padded(int(settings.components))
     return _assemble(channels, mixture, calibration, names, settings, facts)
@@ -130,10 +149,10 @@ def _drifting(
 
 
 def _measured_laws(
-    scores: Floats, complete: Mask, n: int, timeline: Timeline, settings: Settings
+    scores: Floats, y: Floats, n: int, timeline: Timeline, settings: Settings
 ) -> list[HeldoutLaw]:
     """Draws that fill gaps have lighter tails than readings, so complete frames get a say too."""
-    series = [scores]
+    series, complete = [scores], ~np.isnan(y).any(axis=1)
     if max(0.1 * len(scores), 10 * settings.window) <= complete.sum() < 0.98 * len(scores):
         series.append(np.where(complete, scores, np.nan))
     replays = (Replay(one, timeline.restarts, settings.window, settings.rank) for one in series)

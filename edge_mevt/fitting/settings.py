@@ -154,5 +154,7 @@ def per_channel(name: str, setting: Any, names: Sequence[str], default: float) -
         elif setting is not None:
             values[:] = float(setting)
     except (TypeError, ValueError) as error:
-        raise EdgeMevtError(f"{name} must be a number, or map channels to numbers: {error}") from None
+        raise EdgeMevtError(
+            f"{name} must be a number, or map channels to numbers: {error}"
+        ) from None
     return values

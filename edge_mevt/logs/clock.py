@@ -108,7 +108,9 @@ def _formats(example: str) -> list[str]:
         return [pattern]
     if not date[2]:  # the month is a word
         year = "%Y" if re.search(r"\d{4}$", date[0]) else "%y"
-        day_and_month = re.sub(r"\d+", "%d", re.sub("[A-Za-z]+", "%B", date[0].rstrip("0123456789")))
+        day_and_month = re.sub(
+            r"\d+", "%d", re.sub("[A-Za-z]+", "%B", date[0].rstrip("0123456789"))
+        )
         spellings = [day_and_month + year]
     else:
         long_first, long_last = len(date[1]) == 4, len(date[3]) == 4

@@ -45,7 +45,11 @@ def classify(
         numbers = to_numbers(cells, decimal)
         text = cells.filter(is_other_text(cells, numbers, missing_words))
         numeric = numbers.count() >= len(text)
-        role = _numeric_role(name, numbers.drop_nulls(), position) if numeric else _text_role(name, text)
+        role = (
+            _numeric_role(name, numbers.drop_nulls(), position)
+            if numeric
+            else _text_role(name, text)
+        )
         role = "empty" if not name and not cells.count() else role
         columns.append(Column(str(position), name or f"x{position}", role, numeric))
     return columns

@@ -12,8 +12,8 @@ from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.clock import frame_rate
 from edge_mevt.logs.columns import CHANNEL, GROUP
 from edge_mevt.logs.reader import Log, ReadOptions
-from edge_mevt.names import canonical
 from edge_mevt.summary import RATE_TOLERANCE
+from firmware_bridge.lines import canonical
 
 _SPARSE = 0.1  # a column with readings in fewer rows is a channel only if asked for
 
@@ -61,10 +61,14 @@ def read_corpus(
             pieces = defaultdict(list)
             for block in log.blocks(wanted):
                 for part in block.parts:
-                    pieces[part.recording].append((block.frames[part.rows], block.lines[part.rows], part.steps))
+                    pieces[part.recording].append(
+                        (block.frames[part.rows], block.lines[part.rows], part.steps)
+                    )
         for parts in pieces.values():
             recordings.append((names, Logged(path, *map(np.concatenate, zip(*parts, strict=True)))))
-        for note in log.notes + [f"split into recordings by {c.name!r}" for c in log.with_role(GROUP)[:1]]:
+        for note in log.notes + [
+            f"split into recordings by {c.name!r}" for c in log.with_role(GROUP)[:1]
+        ]:
             notes[note].append(path)
 
     if not columns:
@@ -73,7 +77,9 @@ def read_corpus(
         reasons = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
         raise EdgeMevtError(f"no column is a channel: {reasons}; name some with --columns")
     chosen = [
-        r if own == names else Logged(r.path, r.frames[:, [own.index(n) for n in names]], r.lines, r.steps)
+        r
+        if own == names
+        else Logged(r.path, r.frames[:, [own.index(n) for n in names]], r.lines, r.steps)
         for own, r in recordings
     ]
     return Corpus(names, chosen, left_out, notes)
@@ -97,7 +103,10 @@ def _shared_channels(log: Log, so_far: list[str], left_out: dict[str, str]) -> l
 
 
 def _has_readings(
-    name: str, recordings: list[tuple[list[str], Logged]], keep_sparse: bool, left_out: dict[str, str]
+    name: str,
+    recordings: list[tuple[list[str], Logged]],
+    keep_sparse: bool,
+    left_out: dict[str, str],
 ) -> bool:
     present = np.concatenate([~np.isnan(r.frames[:, own.index(name)]) for own, r in recordings])
     if present.mean() > (0 if keep_sparse else _SPARSE):

@@ -34,7 +34,9 @@ def sample_lines(text: str) -> list[str]:
     return lines[: _SAMPLE_LINES if len(text) <= _SAMPLE_CHARACTERS else -1][:_SAMPLE_LINES]
 
 
-def find_layout(lines: list[str], source: str, separator: str | None, decimal: str | None) -> Layout:
+def find_layout(
+    lines: list[str], source: str, separator: str | None, decimal: str | None
+) -> Layout:
     separator = separator or _best_separator(lines)
     rows = [split(line, separator) for line in lines]
     kinds = [[kind_of(cell) for cell in row] for row in rows]

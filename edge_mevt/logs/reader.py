@@ -15,8 +15,9 @@ from edge_mevt.logs.cells import PADDING, is_other_text, to_numbers
 from edge_mevt.logs.clock import Clock
 from edge_mevt.logs.columns import CHANNEL, GROUP, TIME, Column, classify, time_columns
 from edge_mevt.logs.sources import LINE, SPARE, open_source
-from edge_mevt.names import canonical, positions
+from edge_mevt.names import positions
 from edge_mevt.summary import plural
+from firmware_bridge.lines import canonical
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ class Log:
 
     def _survey(self) -> None:
         options = self._options
-        self._source = source = open_source(self._file, self.path, options.separator, options.decimal)
+        self._source = source = open_source(
+            self._file, self.path, options.separator, options.decimal
+        )
         self.notes, self._first = source.notes, next(source.blocks, pl.DataFrame())
         if self._first.is_empty():
             raise EdgeMevtError(f"{self.path} has no rows of readings")
@@ -89,8 +92,14 @@ class Log:
         if (times := self._times(self._first)) is None or not times.count():
             return None
         name, numeric = self._time[0].name, self._time[0].numeric
-        clock = Clock.of_numbers(name, times, self._source.decimal) if numeric else Clock.of_text(times)
-        if remark := clock.remark if clock else f"the times in {name!r} make no sense, and are not used":
+        clock = (
+            Clock.of_numbers(name, times, self._source.decimal) if numeric else Clock.of_text(times)
+        )
+        if (
+            remark := clock.remark
+            if clock
+            else f"the times in {name!r} make no sense, and are not used"
+        ):
             self.notes.append(remark)
         return clock
 
@@ -133,7 +142,9 @@ class Log:
                 frames += len(cells)
                 yield self._block(cells, numbers, wanted)
         if stray:
-            self.notes.append(f"skipped {plural(stray, 'line')} of text, the first at line {example}")
+            self.notes.append(
+                f"skipped {plural(stray, 'line')} of text, the first at line {example}"
+            )
         if not frames:
             raise EdgeMevtError(f"{self.path} has no numbers in the columns that are needed")
 
@@ -143,7 +154,9 @@ class Log:
         """The wanted columns as numbers, which rows are frames, and the lines that are text."""
         decimal, words = self._source.decimal, self._options.missing_words
         numbers = pl.DataFrame({c.key: to_numbers(cells[c.key], decimal) for c in wanted})
-        text = pl.DataFrame({k: is_other_text(cells[k], numbers[k], words) for k in numbers.columns})
+        text = pl.DataFrame(
+            {k: is_other_text(cells[k], numbers[k], words) for k in numbers.columns}
+        )
         unread = numbers.select(pl.all_horizontal(pl.all().is_null()))[:, 0]
         wordy = text.select(pl.any_horizontal(pl.all()))[:, 0]
         blank, stray = unread & False, unread & wordy
@@ -151,7 +164,9 @@ class Log:
             filled = pl.exclude(LINE).cast(pl.String).str.strip_chars(PADDING).ne_missing("")
             filled = filled & pl.exclude(LINE).is_not_null()
             count = cells.select(pl.sum_horizontal(filled))[:, 0]
-            lone_words = cells["0"].cast(pl.String).str.contains(r"\p{L}{3}.*\s|^#").fill_null(False)
+            lone_words = (
+                cells["0"].cast(pl.String).str.contains(r"\p{L}{3}.*\s|^#").fill_null(False)
+            )
             blank, stray = count == 0, stray | (unread & (count == 1) & lone_words)
         if self._clock and (times := cells[self._time[0].key]).dtype == pl.String:
             # A footer of totals has words where the time should be.

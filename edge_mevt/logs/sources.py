@@ -91,7 +91,10 @@ def _parquet(path: Path) -> Source:
     try:
         table = pl.scan_parquet(path, glob=False)
         flat = [name for name, kind in table.collect_schema().items() if not kind.is_nested()]
-        table, rows = table.select(pl.selectors.by_name(flat)), table.select(pl.len()).collect().item()
+        table, rows = (
+            table.select(pl.selectors.by_name(flat)),
+            table.select(pl.len()).collect().item(),
+        )
     except pl.exceptions.PolarsError as error:
         raise EdgeMevtError(f"{path} is a damaged Parquet file: {error}") from None
     return Source(flat, blocks())

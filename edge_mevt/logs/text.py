@@ -23,7 +23,9 @@ def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
         buffered = io.BufferedReader(cast(io.RawIOBase, binary), 1 << 16)
         head = buffered.peek()
         sample = head[: head.rfind(b"\n") & ~1] or head  # whole characters
-        guess = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False).best()
+        guess = from_bytes(
+            sample, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False
+        ).best()
         if guess is None:
             raise EdgeMevtError(f"{path} is not text; save it as CSV or Parquet")
         yield from _blocks(io.TextIOWrapper(buffered, guess.encoding, errors="replace"), path)

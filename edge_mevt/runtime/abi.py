@@ -18,7 +18,9 @@ _text = "".join((KERNELS / name).read_text() for name in ("edge_mevt.h", "edge_m
 ffi.cdef(re.sub(r'^(#.*|extern "C" \{|\})$', "", _text, flags=re.M))
 
 # Each entry point's parameter list, as the header spells it.
-ENTRY_POINTS: dict[str, str] = dict(re.findall(r"^int32_t edge_mevt_(\w+)(\([^;]*\));", _text, re.M))
+ENTRY_POINTS: dict[str, str] = dict(
+    re.findall(r"^int32_t edge_mevt_(\w+)(\([^;]*\));", _text, re.M)
+)
 
 
 def _constants(enum: str) -> dict[str, int]:

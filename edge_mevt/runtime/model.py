@@ -68,7 +68,7 @@ class Model:
         needs = {
             "MARKERS": not np.isnan(self.channels["marker"]).all(),
             "HOLD": self.channels["hold"].any(),
-            "DRIFT": self.channels["level_gain"].any(),
+            "LEVELS": self.channels["level_gain"].any(),
             "RANK": self.rank > 1,
             "LATCH": self.latch,
         }

@@ -89,7 +89,9 @@ def fit_mixture(x: Floats, K: int, floor: Floats, start: Mixture | None = None) 
         return Mixture(counts.ravel() / counts.sum(), means[:, :, 0], covariances)
 
     def expect(mixture: Mixture) -> tuple[Floats, float]:
-        shift = np.concatenate([-mixture.whiteners @ mixture.means[:, :, None], mixture.whiteners], 2)
+        shift = np.concatenate(
+            [-mixture.whiteners @ mixture.means[:, :, None], mixture.whiteners], 2
+        )
         terms = ((shift.mT @ shift)[:, i, j] * np.where(i == j, 0.5, 1)) @ features
         kept = _plausible(2 * terms.min(axis=0), n)
         # The trace is what dithering by the floor would cost, so collapsing gains nothing.

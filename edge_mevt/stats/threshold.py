@@ -20,7 +20,10 @@ def straightener(scores: Floats, n: int) -> Callable[[Floats], Floats]:
     data can see it. A Pareto tail stays one, since the map ends up linear.
     """
     shape, quartiles = max(n, 2) / 2, [0.25, 0.75]
-    (low, high), (first, third) = np.quantile(scores, quartiles), special.gammaincinv(shape, quartiles)
+    (low, high), (first, third) = (
+        np.quantile(scores, quartiles),
+        special.gammaincinv(shape, quartiles),
+    )
     scale = max((high - low) / (third - first), 0.5)
 
     def straighten(s: Floats) -> Floats:
@@ -52,7 +55,7 @@ def fit_tail(series: Floats, window: int) -> tuple[float, ParetoTail]:
         threshold = float(ordered[int((1 - share) * len(ordered))])
         count = len(sizes := episodes(series, threshold, window // 2)[0])
         ladder.append((threshold, count, independent_count(sizes)))
-    rungs = [rung for rung in ladder if _FEWEST_EPISODES <= rung[1]] or ladder[:1]
+    rungs = [rung for rung in ladder if rung[1] >= _FEWEST_EPISODES] or ladder[:1]
     rungs = [rung for rung in rungs if rung[2] <= _MOST_EPISODES] or rungs[-1:]
     for threshold, _, independent in rungs:
         excesses = ordered[ordered > threshold] - threshold

@@ -1,0 +1,37 @@
+"""Level tests for channels that another channel's heavy tail would leave unheard.
+
+One threshold serves all channels. If flushing a pressure line is normal, it rises until a heart
+rate of 400 passes. Such a channel gets limits of its own, from its own tail.
+"""
+
+import numpy as np
+
+from edge_mevt.arrays import Floats, Mask
+from edge_mevt.fitting.heldout import HeldoutLaw
+from edge_mevt.fitting.replay import Replay
+from edge_mevt.fitting.settings import Settings
+from edge_mevt.fitting.table import level_at
+from edge_mevt.fitting.training import Timeline
+
+SHARE = 0.15  # of the false-alarm budget, for all guards together
+_UNHEARD = 2  # the density alarms only this many times further out than a channel ever went
+_WORTHWHILE = 0.7  # a guard must be this much nearer than the density's alarm
+
+
+def find_guards(
+    y: Floats, eligible: Mask, reach: Floats, p: float, timeline: Timeline, settings: Settings
+) -> dict[int, tuple[float, float]]:
+    """The limits of y, by channel. `reach` is how far each must move for the density to alarm."""
+    unheard = np.flatnonzero(eligible & (reach > _UNHEARD * np.nanmax(np.abs(y), axis=0)))
+
+    def limit(side: Floats) -> float:
+        replay = Replay(side.clip(0) ** 2 / 2, timeline.restarts, settings.window, settings.rank)
+        law = HeldoutLaw(replay, timeline.recording, 1)
+        return float(np.sqrt(2 * level_at(law, p * SHARE / (2 * len(unheard)))))
+
+    guards = {int(j): (-limit(-y[:, j]), limit(y[:, j])) for j in unheard}
+    return {
+        j: (low, high)
+        for j, (low, high) in guards.items()
+        if high - low < 2 * _WORTHWHILE * reach[j]
+    }

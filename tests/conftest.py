@@ -1,0 +1,63 @@
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run one to a core
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from edge_mevt.cli.main import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("EDGE_MEVT_NO_SKIP") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets; see docs/benchmarks.md."""
+    folder = os.environ.get("EDGE_MEVT_DATA")
+    if not (folder and Path(folder).is_dir()):
+        lacking("EDGE_MEVT_DATA does not name the folder of public data sets")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Call it with the programs that a test runs."""
+
+    def check(*programs):
+        for program in programs:
+            if not shutil.which(program):
+                lacking(f"{program} is not installed")
+
+    return check
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs edge-mevt in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
