@@ -1,0 +1,70 @@
+"""The public data sets, from the folder that EDGE_MEVT_DATA names. See docs/accuracy.md."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from edge_mevt.arrays import Floats, Mask
+
+VITALS = ("HR", "RESP", "SpO2", "ABPMean")
+HEALTHY_CYCLES = 50  # of each engine; the source does not label a fault's onset
+TENNESSEE_ONSET = 160
+SKAB_TRAINING = 400
+
+
+class Labelled(NamedTuple):
+    frames: Floats
+    faulty: Mask
+
+
+def _files(pattern: str) -> list[Path]:
+    folder = os.environ.get("EDGE_MEVT_DATA")
+    if not (folder and (paths := sorted(Path(folder).glob(pattern)))):
+        raise SystemExit(f"EDGE_MEVT_DATA must name a folder with {pattern}: see docs/accuracy.md")
+    return paths
+
+
+def icu(group: str) -> list[Labelled]:
+    """VITALS by the minute, NaN with the probe off. Group C1 has no hypotension, H1 does."""
+    patients = []
+    for path in _files(f"physionet2009_hypotension/{group}/*.csv"):
+        table = pd.read_csv(path, quotechar="'", dtype=str)[list(VITALS)]
+        readings = table.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+        readings = readings[1:] if table["HR"][0] == "bpm" else readings
+        frames = np.where(readings == 0, np.nan, readings)
+        patients.append(Labelled(frames, _hypotension(frames[:, VITALS.index("ABPMean")])))
+    return patients
+
+
+def _hypotension(pressure: Floats) -> Mask:
+    """The challenge's rule: any half hour with 90% of its mean pressures at most 60 mmHg."""
+    half_hour = np.ones(30)
+    low = np.convolve((pressure > 10) & (pressure <= 60), half_hour, "valid") >= 27
+    return np.convolve(low, half_hour) > 0
+
+
+def cmapss(subset: str) -> list[Floats]:
+    """Simulated engines, each run to failure: 3 settings and 21 sensors a cycle."""
+    table = np.loadtxt(_files(f"cmapss/train_{subset}.txt*")[0])
+    return np.split(table[:, 2:], np.flatnonzero(np.diff(table[:, 0])) + 1)
+
+
+def tennessee() -> tuple[Floats, Floats, list[Labelled]]:
+    """The simulated plant's training run, its normal test run, and its 21 faulty runs."""
+    training = np.loadtxt(_files("tennessee_eastman/d00.dat")[0]).T
+    normal, *faults = map(np.loadtxt, _files("tennessee_eastman/d??_te.dat"))
+    return training, normal, [Labelled(x, np.arange(len(x)) >= TENNESSEE_ONSET) for x in faults]
+
+
+def skab_normal() -> pd.DataFrame:
+    """The pump rig's fault-free run."""
+    return pd.read_csv(_files("skab/anomaly-free/*.csv")[0], sep=";", index_col="datetime")
+
+
+def skab_experiments() -> list[Labelled]:
+    """The 34 labelled runs, with the channels of `skab_normal`."""
+    tables = [pd.read_csv(path, sep=";") for path in _files("skab/*/[0-9]*.csv")]
+    return [Labelled(t.iloc[:, 1:9].to_numpy(float), t["anomaly"].to_numpy() > 0) for t in tables]
