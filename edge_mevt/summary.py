@@ -128,7 +128,8 @@ def _promise(model: Model) -> Iterator[tuple[str, str]]:
 
 def _evidence(model: Model, promise: dict[str, Any]) -> str:
     training, expected = model.notes["training"], max(promise["expected"], 1e-12)
-    text = f"Held-out {training['held_out']} reached the level in {plural(promise['episodes'], 'episode')}"
+    episodes = plural(promise["episodes"], "episode")
+    text = f"Held-out {training['held_out']} reached the level in {episodes}"
     if expected >= _SETTLED:
         return f"{text}, so the rate is measured, with no extrapolation."
     if expected < 0.5:

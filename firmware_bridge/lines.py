@@ -19,9 +19,10 @@ MAX_LINE = 1 << 16  # bytes
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|ovf)\b)"
 _UNIT = r"(?:[^\s\d,;:=.][^\s,;:=]*(?=[\s,;]|$)| [^\s\d,;:=]+(?=[,;]|\s*$|\s\s|\t))?"
 _PAIR = re.compile(
-    rf"([^\W\d][^:=,;\t]*?) *[:=] *(?>(\d+(?::\d+)+)|({_NUMBER}))(?![.\d]){_UNIT}", re.I
+    rf"([^\W\d][^:=,;\t]*?) *[:=] *(?>\d+(?::\d+)+|({_NUMBER})(?![.\d]){_UNIT})", re.I
 )
 _TELEPLOT = re.compile(rf">([^:]+):(?:[\d.]+:)?({_NUMBER})(?:§[^|]*)?(?:\|.*)?", re.I)
+_PROSE = re.compile(r" \w+ \w+[^:=]*$")  # after the last value, as in "wifi: 3 retries left"
 _GARBLED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffd]")
 _OTHER_SEPARATORS = str.maketrans(";\t", ",,")
 
@@ -49,10 +50,11 @@ def parse(line: str) -> Fields | None:
             return None
         if plotted := _TELEPLOT.fullmatch(line):
             return Fields([plotted[1]], [_number(plotted[2])])
-        pairs = [(label, value) for label, _, value in _PAIR.findall(line) if value]  # not a clock
-        return (
-            Fields([label for label, _ in pairs], [_number(v) for _, v in pairs]) if pairs else None
-        )
+        *parts, rest = _PAIR.split(line)  # text, label, value, text, ...; a clock has no value
+        pairs = [pair for pair in zip(parts[1::3], parts[2::3], strict=True) if pair[1]]
+        if not pairs or _PROSE.match(rest):
+            return None
+        return Fields([label for label, _ in pairs], [_number(value) for _, value in pairs])
     if "_" in line or not line.isascii():  # Python's float would take "1_0"
         return None
     if "," not in line:
