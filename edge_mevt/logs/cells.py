@@ -60,17 +60,19 @@ def decimal_marks(numbers: Iterable[str]) -> tuple[list[str], str]:
 
 
 def to_numbers(cells: pl.Series, decimal: str) -> pl.Series:
-    """Floats, with null for whatever is not a number."""
+    """Floats, with null for whatever is not a number. With no `decimal`, that is any comma."""
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64, strict=False)
-    if decimal == "." and (plain := cells.cast(pl.Float64, strict=False)).count() == cells.count():
+    if decimal != "," and (plain := cells.cast(pl.Float64, strict=False)).count() == cells.count():
         return plain
-    other = "," if decimal == "." else "."
+    other = "." if decimal == "," else ","
     text = pl.first().str.strip_chars(PADDING).str.replace("\u2212", "-")
     text = text.str.replace_all(rf"(\d){_GROUPING}(\d{{3}})", "${1}${2}")
-    grouped, foreign = text.str.contains(_GROUPED[decimal]), text.str.contains(other, literal=True)
+    grouped = text.str.contains(_GROUPED[decimal]) if decimal else pl.lit(False)
+    foreign = text.str.contains(other, literal=True)
     text = pl.when(grouped | ~foreign).then(text.str.replace_all(other, "", literal=True))
-    return cells.to_frame().select(text.str.replace(",", ".").cast(pl.Float64, strict=False))[:, 0]
+    numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return cells.to_frame().select(numbers).to_series()
 
 
 def is_other_text(cells: pl.Series, numbers: pl.Series, missing_words: Iterable[str]) -> pl.Series:

@@ -26,6 +26,11 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def epoch_unit(time: float) -> float | None:
+    """The unit in which this is a plausible time since 1970."""
+    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 9e8 < time * unit < 4e9), None)
+
+
 @dataclass(frozen=True)
 class Clock:
     """Numbers in some unit, or text in any of several formats.
@@ -44,10 +49,9 @@ class Clock:
         for pattern, unit in _UNITS.items():
             if any(re.fullmatch(pattern, word) for word in words(name)):
                 return cls(unit=unit, decimal=decimal)
-        typical = np.nanmedian(to_numbers(sample, decimal).to_numpy())
-        for unit in (1, 1e-3, 1e-6, 1e-9):
-            if 9e8 < typical * unit < 4e9:  # since 1970
-                return cls(unit=unit, decimal=decimal)
+        typical = to_numbers(sample, decimal).fill_nan(None).quantile(0.5) or 0.0
+        if since_1970 := epoch_unit(typical):
+            return cls(unit=since_1970, decimal=decimal)
         if "date" in name.lower() and 3e4 < typical < 7e4:  # a spreadsheet's day count
             return cls(unit=_DAY, decimal=decimal)
         return cls(decimal=decimal, remark=f"took {name!r} to be in seconds; if not, give --rate")
@@ -66,8 +70,9 @@ class Clock:
     def seconds(self, cells: pl.Series) -> Floats:
         """A row per format, with NaN where a cell does not fit."""
         if not self.formats:
-            return to_numbers(cells, self.decimal).to_numpy()[None] * self.unit
-        return np.array([_parse(cells, pattern) for pattern in self.formats])
+            times = to_numbers(cells, self.decimal).to_numpy()
+            return np.where(np.abs(times) < 1e30, times, np.nan)[None] * self.unit
+        return np.array([_parse_by_minute(cells, pattern) for pattern in self.formats])
 
     def steps(self, seconds: Floats) -> Floats:
         steps = np.diff(seconds)
@@ -77,6 +82,21 @@ class Clock:
             return steps[0]
         smallest = np.nan_to_num(np.abs(steps), nan=np.inf).argmin(axis=0)
         return np.take_along_axis(steps, smallest[None], axis=0)[0]
+
+
+def _parse_by_minute(cells: pl.Series, pattern: str) -> Floats:
+    """As `_parse`, but faster where the seconds come last: each minute is parsed only once."""
+    minute, found, suffix = pattern.partition("%S%.f")
+    if found and "%" not in suffix and cells[0]:
+        cut = cells[0].rfind(":") + 1
+        tails = (cells.str.strip_suffix(suffix) if suffix else cells).str.slice(cut)
+        seconds = tails.cast(pl.Float64, strict=False).to_numpy()
+        if ((seconds >= 0) & (seconds < 60)).all():
+            runs = cells.str.slice(0, cut).rle().struct
+            starts = _parse(runs.field("value") + "00", minute + "%S")
+            if not np.isnan(starts).any():
+                return np.repeat(starts, runs.field("len").to_numpy()) + seconds
+    return _parse(cells, pattern)
 
 
 def _parse(cells: pl.Series, pattern: str) -> Floats:

@@ -1,57 +1,83 @@
-"""Which columns are channels, and what the others are."""
+"""Which columns are channels, and what the others are.
+
+A name alone never costs a column its place as a channel: its values must agree.
+"""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
+from edge_mevt.arrays import Floats
 from edge_mevt.logs.cells import CLOCK, DATE, is_other_text, kind_of, to_numbers
-from edge_mevt.logs.clock import words
+from edge_mevt.logs.clock import epoch_unit, words
 
-CHANNEL, TIME, GROUP = "channel", "time", "recording name"
+CHANNEL, TIME, GROUP, COUNTER, LABEL = "channel", "time", "recording name", "counter", "label"
 
-_TIME_UNIT = r"n?s|[uµμm]s|[um]?secs?|(milli|micro|nano)?seconds?|millis|micros|min(ute)?s?|hours?"
-_TIME_WORD = r"t|ts|time|times?tamp|stamp|date|datetime|epoch|unix|utc|elapsed|uptime|zeit|temps"
-_TIME_NAME = re.compile(rf"(({_TIME_WORD}) )+(in |and )?(({_TIME_UNIT}|h|days?) )?|({_TIME_UNIT}) ")
-_LABEL_NAME = re.compile(
-    r"(is |has )?(label|anomaly|anomalous|outlier|changepoint|change point|class|target|fault"
-    r"|faulty|failure|attack|ground truth|event|alarm|rul)s? (flag |label |type |code |number )?"
+# These match a name's words, each followed by a space.
+_UNIT = (
+    r"([nuµμm]?s|[um]?secs?|(milli|micro|nano)?seconds?|millis|micros|min(ute)?s?|hours?|days?) "
 )
+_TIME_WORD = r"(time|times?tamp|date|datetime|epoch|unix|utc|elapsed|uptime|zeit(stempel)?|tiempo) "
+_TIME_NAME = re.compile(rf"({_TIME_WORD})+(stamp )?(in )?({_UNIT}|h )?|t {_UNIT}")
+_MAYBE_TIME_NAME = re.compile(rf"(t|ts|stamp|temps|ticks?) ({_UNIT})?|{_UNIT}|(.* )?{_TIME_WORD}.*")
+_LABEL_NAME = re.compile(
+    r"(is |has )?(labels?|anomaly|anomalous|outlier|changepoint|change point|class|target|fault"
+    r"|faulty|failure|attack|ground truth|event|alarm) (flag |label |type |code |number )?"
+)
+_NUMBERED = r"(id |no |nr |num |number |index |level |name )"
 _COUNTER_NAME = re.compile(
-    r"(unnamed|index|idx|row|record|rec|sample|frame|line|seq|sequence|counter|cycle|step|id"
-    r"|no|nr|number|n) (id |no |nr |num |number |index )?"
+    r"|(unnamed|index|idx|row|record|rec|sample|frame|line|packet|seq|sequence|counter|cycles?"
+    rf"|time (in )?cycles|step|id|no|nr|number|n|i) {_NUMBERED}?"
 )
 _GROUP_NAME = re.compile(
     r"(unit|engine|patient|subject|device|machine|asset|recording|run|flight|vehicle|id)"
-    r" (id |no |nr |num |number |name )?"
+    rf" {_NUMBERED}?"
 )
+_MAX_CLASSES = 25
 
 
 @dataclass(frozen=True)
 class Column:
     key: str  # in the source's blocks
     name: str
-    role: str  # CHANNEL, TIME, GROUP, or a word for why it is none of them
+    role: str  # CHANNEL, or a word for why it is not one
     numeric: bool
 
 
+def with_role(columns: Sequence[Column], role: str) -> list[Column]:
+    return [column for column in columns if column.role == role]
+
+
 def classify(
-    names: Sequence[str], block: pl.DataFrame, decimal: str, missing_words: Sequence[str]
+    names: Sequence[str],
+    block: pl.DataFrame,
+    decimal: str,
+    missing_words: Sequence[str],
+    by: int | None,
 ) -> list[Column]:
-    columns = []
+    """`names` has "" for a nameless column. `by` is the recordings' column, if it is known."""
+    columns, numbers = [], {}
     for position, name in enumerate(names):
         cells = block[str(position)]
-        numbers = to_numbers(cells, decimal)
-        text = cells.filter(is_other_text(cells, numbers, missing_words))
-        numeric = numbers.count() >= len(text)
-        role = (
-            _numeric_role(name, numbers.drop_nulls(), position)
-            if numeric
-            else _text_role(name, text)
-        )
-        role = "empty" if not name and not cells.count() else role
+        values = to_numbers(cells, decimal)
+        text = cells.filter(is_other_text(cells, values, missing_words))
+        numeric = values.count() >= len(text)
+        role = CHANNEL if numeric else _text_role(text)
+        role = role if name or cells.count() else "empty"
         columns.append(Column(str(position), name or f"x{position}", role, numeric))
+        if role == CHANNEL:
+            numbers[position] = values.to_numpy()
+
+    by = _find_group(names, columns, block, numbers) if by is None else by
+    order = slice(None) if by is None else _by_recording(block[str(by)])
+    for position, readings in numbers.items():
+        role = _numeric_role(names[position], readings[order], position)
+        columns[position] = replace(columns[position], role=role)
+    if by is not None:
+        columns[by] = replace(columns[by], role=GROUP)
     return columns
 
 
@@ -59,56 +85,88 @@ def _spelt(name: str) -> str:
     return "".join(f"{word} " for word in words(name))
 
 
-def _text_role(name: str, text: pl.Series) -> str:
-    sample = text.gather_every(1 + len(text) // 20).cast(pl.String)
-    if 2 * sum(kind_of(cell) == "time" for cell in sample) > len(sample):
+def _by_recording(cells: pl.Series) -> list[int]:
+    return np.argsort(cells.rank("dense").to_numpy(), kind="stable").tolist()
+
+
+def _text_role(text: pl.Series) -> str:
+    sample = text.gather_every(1 + len(text) // 20)
+    return TIME if 2 * sum(kind_of(cell) == "time" for cell in sample) > len(sample) else "text"
+
+
+def _find_group(
+    names: Sequence[str], columns: Sequence[Column], block: pl.DataFrame, numbers: dict[int, Floats]
+) -> int | None:
+    for position, column in enumerate(columns):
+        cells = block[column.key].drop_nulls()
+        named = _GROUP_NAME.fullmatch(_spelt(names[position]))
+        if not named or column.role == TIME or not 0 < 5 * cells.n_unique() <= len(cells):
+            continue
+        if not column.numeric:
+            return position
+        # "run" or "engine" may be a switch, which comes back to its values but not in turns.
+        stretches = len(cells.rle())
+        takes_turns = stretches > 0.9 * len(cells) and not re.search(r"\d", names[position])
+        values = numbers[position][np.isfinite(numbers[position])]
+        identifies = named[2] or stretches == cells.n_unique() or takes_turns
+        if identifies and _is_whole(values) and (values >= 0).all():
+            return position
+    # Without a header: a first column that changes exactly where the second starts counting anew.
+    if not any(names) and 0 in numbers and 1 in numbers:
+        with np.errstate(all="ignore"):
+            changes, restarts = np.diff(numbers[0]) != 0, np.diff(numbers[1]) != 1
+        if len(changes) >= 8 and changes.mean() < 0.2 and (changes == restarts).all():
+            return 0
+    return None
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool((values == values.round()).all())
+
+
+def _numeric_role(name: str, values: Floats, position: int) -> str:
+    values = values[np.abs(values) < 1e30]
+    if len(values) < 2:
+        return TIME if _TIME_NAME.fullmatch(_spelt(name)) else CHANNEL
+    spelt, steps, whole = _spelt(name), np.diff(values), _is_whole(values)
+    numbered = re.search(r"[^\W\d]\d", name)  # T1 and N2 are sensors
+    rises, counts = (steps > 0).mean() >= 0.9, whole and (steps == 1).mean() >= 0.98
+    usual = np.median(steps)
+    ticks = rises and (np.abs(steps - usual) < usual / 2).mean() >= 0.9
+
+    # A clock may stall or restart, but does not go both ways as a time of flight does.
+    one_way = min((steps > 0).mean(), (steps < 0).mean()) <= 0.2
+    if _TIME_NAME.fullmatch(spelt) and one_way and not numbered:
         return TIME
-    return GROUP if _GROUP_NAME.fullmatch(_spelt(name)) and _repeats(text) else "text"
-
-
-def _numeric_role(name: str, values: pl.Series, position: int) -> str:
-    spelt, steps = _spelt(name), values.diff().drop_nulls()
-    rises = len(steps) > 0 and (steps >= 0).sum() >= 0.9 * len(steps) and bool((steps > 0).any())
-    # A bare "t" or "s" may be a temperature or a signal, unless it only ever goes up.
-    if _TIME_NAME.fullmatch(spelt) and not re.search(r"\d", name) and (rises or len(spelt) > 4):
+    if whole and _LABEL_NAME.fullmatch(spelt) and len(np.unique(values)) <= _MAX_CLASSES:
+        return LABEL
+    if spelt == "rul ":
+        return LABEL
+    if whole and rises and name and not numbered and _COUNTER_NAME.fullmatch(spelt):
+        return COUNTER
+    if ticks and not numbered and name != "T" and _MAYBE_TIME_NAME.fullmatch(spelt):
         return TIME
-    whole = bool((values == values.round()).all())
-    if whole and _GROUP_NAME.fullmatch(spelt) and _repeats(values):
-        return GROUP
-    if whole and _LABEL_NAME.fullmatch(spelt):
-        return "label"
-    counts = len(steps) >= 8 and (steps == 1).sum() >= 0.9 * len(steps)
-    if whole and (counts or (_COUNTER_NAME.fullmatch(spelt) and rises)):
-        return "counter"
-    if position == 0 and not name and len(steps) >= 50 and _ticks(steps):
-        return "counter"
-    return CHANNEL
-
-
-def _ticks(steps: pl.Series) -> bool:
-    """Rises as evenly as a clock does, though nothing says in what unit."""
-    usual = steps.median()
-    return isinstance(usual, float) and usual > 0 and ((steps / usual - 1).abs() < 0.5).mean() == 1
-
-
-def _repeats(values: pl.Series) -> bool:
-    return 5 * values.n_unique() <= len(values)
+    if rises and position == 0 and epoch_unit(float(np.median(values))):
+        return TIME
+    if counts and (len(steps) >= 200 or (not name and position <= 1 and values[0] in (0, 1))):
+        return COUNTER
+    return COUNTER if ticks and position == 0 and not name and len(steps) >= 20 else CHANNEL
 
 
 def time_columns(columns: Sequence[Column], block: pl.DataFrame) -> list[Column]:
     """The first time column and, if it holds only a date or only a clock, its other half."""
-    times = [column for column in columns if column.role == TIME]
-    halves = {}
-    for column in times:
-        if not column.numeric:
-            example = block[column.key].drop_nulls()[block[column.key].count() // 2]
-            halves[column] = (bool(DATE.search(example)), bool(CLOCK.search(example)))
-    first = next(iter(halves), None)
-    if first is None:
-        return times[:1]
-    if halves[first] == (True, True):
-        return [first]
-    other = [column for column, half in halves.items() if half == halves[first][::-1]]
-    if not other and halves[first] == (True, False) and len(times) > len(halves):
-        return [next(column for column in times if column.numeric)]  # finer than a date
+    times = with_role(columns, TIME)
+    numeric = [column for column in times if column.numeric]
+    spelt = {column: _halves(block[column.key]) for column in times if not column.numeric}
+    if not spelt:
+        return numeric[:1]
+    first, (date, clock) = next(iter(spelt.items()))
+    other = [column for column in spelt if date != clock and spelt[column] == (clock, date)]
+    if numeric and not clock and not other:
+        return numeric[:1]  # finer than a date
     return [first, *other[:1]]
+
+
+def _halves(cells: pl.Series) -> tuple[bool, bool]:
+    example = cells.drop_nulls()[cells.count() // 2]
+    return bool(DATE.search(example)), bool(CLOCK.search(example))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,13 @@ import numpy as np
 from edge_mevt.arrays import Floats, Ints
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.clock import frame_rate
-from edge_mevt.logs.columns import CHANNEL, GROUP
+from edge_mevt.logs.columns import CHANNEL, Column
 from edge_mevt.logs.reader import Log, ReadOptions
-from edge_mevt.summary import RATE_TOLERANCE
+from edge_mevt.summary import RATE_TOLERANCE, plural
 from firmware_bridge.lines import canonical
 
 _SPARSE = 0.1  # a column with readings in fewer rows is a channel only if asked for
+_WIDE = 64  # columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,68 +49,87 @@ def read_corpus(
     paths: Sequence[Path], columns: Sequence[str] | None, options: ReadOptions, keep_sparse: bool
 ) -> Corpus:
     """Reads the named columns or, without any, the channels that all the files share."""
-    names, recordings = list(columns or ()), []
-    left_out: dict[str, str] = {}
+    names, left_out = list(columns or ()), dict[str, str]()
+    recordings: list[Logged] = []
     notes: dict[str, list[Path]] = defaultdict(list)
     for path in paths:
         with Log(path, options) as log:
-            if not columns:
-                names = _shared_channels(log, names, left_out)
-            wanted = log.matching(names, by_order=False)
-            names = [c.name if c and log.has_header and not recordings else name
-                     for c, name in zip(wanted, names, strict=True)]  # fmt: skip
-            pieces = defaultdict(list)
-            for block in log.blocks(wanted):
-                for part in block.parts:
-                    pieces[part.recording].append(
-                        (block.frames[part.rows], block.lines[part.rows], part.steps)
-                    )
-        for parts in pieces.values():
-            recordings.append((names, Logged(path, *map(np.concatenate, zip(*parts, strict=True)))))
-        for note in log.notes + [
-            f"split into recordings by {c.name!r}" for c in log.with_role(GROUP)[:1]
-        ]:
+            if not columns and (log.has_header or not recordings):
+                shared = _shared_channels(log, names, left_out)
+                recordings, names = _narrowed(recordings, names, shared), shared
+            wanted = _wanted(log, names, spelt_out=bool(columns))
+            if log.has_header and not recordings:  # the file's spelling, not the user's
+                names = [c.name if c else name for c, name in zip(wanted, names, strict=True)]
+            recordings += _recordings(log, wanted)
+        for note in log.notes:
             notes[note].append(path)
 
     if not columns:
-        names = [name for name in names if _has_readings(name, recordings, keep_sparse, left_out)]
-    if not names:
-        reasons = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
-        raise EdgeMevtError(f"no column is a channel: {reasons}; name some with --columns")
-    chosen = [
-        r
-        if own == names
-        else Logged(r.path, r.frames[:, [own.index(n) for n in names]], r.lines, r.steps)
-        for own, r in recordings
+        _refuse_transposed(names, recordings)
+        left_out |= _too_empty(names, recordings, keep_sparse)
+        filled = [name for name in names if name not in left_out]
+        recordings, names = _narrowed(recordings, names, filled), filled
+        _refuse_no_channels(names, left_out, paths[0])
+    return Corpus(names, recordings, left_out, dict(notes))
+
+
+def _wanted(log: Log, names: list[str], spelt_out: bool) -> Sequence[Column | None]:
+    if spelt_out and set(names) <= {column.name for column in log.columns}:
+        return log.named(names)
+    return log.matching(names, by_order=False)
+
+
+def _recordings(log: Log, wanted: Sequence[Column | None]) -> list[Logged]:
+    pieces = defaultdict(list)
+    for block in log.blocks(wanted):
+        for part in block.parts:
+            piece = block.frames[part.rows], block.lines[part.rows], part.steps
+            pieces[part.recording].append(piece)
+    return [
+        Logged(log.path, *map(np.concatenate, zip(*own, strict=True))) for own in pieces.values()
     ]
-    return Corpus(names, chosen, left_out, notes)
 
 
 def _shared_channels(log: Log, so_far: list[str], left_out: dict[str, str]) -> list[str]:
-    first = not so_far and not left_out
-    if not first and not log.has_header:
-        return so_far
+    """The channels that this file has too. Its other columns are added to `left_out`."""
     own = [column.name for column in log.with_role(CHANNEL)]
     present = set(map(canonical, own))
-    shared = own if first else [name for name in so_far if canonical(name) in present]
-    reasons = {column.name: column.role for column in log.columns if column.role != CHANNEL}
-    reasons |= dict.fromkeys(so_far + own, "not in every file")
+    shared = [name for name in so_far or own if canonical(name) in present]
+    reasons = dict.fromkeys(so_far + own, "not in every file")
+    reasons |= {column.name: column.role for column in log.columns if column.role != CHANNEL}
     known = set(map(canonical, [*shared, *left_out]))
     left_out |= {name: why for name, why in reasons.items() if canonical(name) not in known}
-    if not shared:
-        listed = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
-        raise EdgeMevtError(f"{log.path} leaves no channel: {listed}; name some with --columns")
+    _refuse_no_channels(shared, left_out, log.path)
     return shared
 
 
-def _has_readings(
-    name: str,
-    recordings: list[tuple[list[str], Logged]],
-    keep_sparse: bool,
-    left_out: dict[str, str],
-) -> bool:
-    present = np.concatenate([~np.isnan(r.frames[:, own.index(name)]) for own, r in recordings])
-    if present.mean() > (0 if keep_sparse else _SPARSE):
-        return True
-    left_out[name] = "nearly empty; see --hold" if present.any() else "empty"
-    return False
+def _narrowed(recordings: list[Logged], names: list[str], kept: list[str]) -> list[Logged]:
+    if kept == names or not recordings:
+        return recordings
+    columns = [names.index(name) for name in kept]
+    return [replace(recording, frames=recording.frames[:, columns]) for recording in recordings]
+
+
+def _too_empty(names: list[str], recordings: list[Logged], keep_sparse: bool) -> dict[str, str]:
+    readings = np.sum([(~np.isnan(r.frames)).sum(axis=0) for r in recordings], axis=0)
+    least = 0 if keep_sparse else _SPARSE * sum(len(r.frames) for r in recordings)
+    return {
+        name: "nearly empty; see --hold" if count else "empty"
+        for name, count in zip(names, readings, strict=True)
+        if count <= least
+    }
+
+
+def _refuse_no_channels(names: list[str], left_out: dict[str, str], path: Path) -> None:
+    if not names:
+        reasons = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
+        raise EdgeMevtError(f"{path} leaves no channel: {reasons}; name some with --columns")
+
+
+def _refuse_transposed(names: list[str], recordings: list[Logged]) -> None:
+    rows = sum(len(recording.frames) for recording in recordings)
+    if len(names) > max(rows, _WIDE):
+        raise EdgeMevtError(
+            f"{recordings[0].path} has {len(names)} columns but {plural(rows, 'row')}: if each "
+            "row is a channel, save it transposed; if not, choose channels with --columns"
+        )

@@ -1,23 +1,36 @@
-"""A log as blocks of frames, in bounded memory. Every command reads files through `Log`."""
+"""A log as blocks of frames, in bounded memory. Every command reads files through `Log`.
 
+`formats` turns a file into cells, `columns` gives each column its role, `rows` picks out the
+frames, and `clock` times them.
+"""
+
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from edge_mevt.arrays import Floats, Ints
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.logs.cells import PADDING, is_other_text, to_numbers
+from edge_mevt.logs.cells import PADDING
 from edge_mevt.logs.clock import Clock
-from edge_mevt.logs.columns import CHANNEL, GROUP, TIME, Column, classify, time_columns
-from edge_mevt.logs.sources import LINE, SPARE, open_source
+from edge_mevt.logs.columns import CHANNEL, GROUP, TIME, Column, classify, time_columns, with_role
+from edge_mevt.logs.formats import open_source
+from edge_mevt.logs.notes import Notes
+from edge_mevt.logs.rows import Sieve
+from edge_mevt.logs.source import LINE
 from edge_mevt.names import positions
-from edge_mevt.summary import plural
 from firmware_bridge.lines import canonical
+
+_SUFFIXES = (".csv", ".dat", ".gz", ".log", ".parquet", ".tsv", ".txt")
+_NOT_LOGS = ("readme", "license", "licence", ".")
+_SURVEY_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -51,8 +64,13 @@ class Block:
 
 
 class Log:
+    """Opening one surveys its columns. `notes` is complete once `blocks` has run to its end."""
+
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path, self._options = path, options
+        self.path, self._options, self._notes = path, options, Notes()
+        self.notes = self._notes.said
+        self._latest: dict[str, Floats] = {}  # each recording's last time so far
+        self._recording = ""  # the last one named
         self._file = path.open("rb")
         try:
             self._survey()
@@ -66,130 +84,101 @@ class Log:
     def __exit__(self, *exception: object) -> None:
         self._file.close()
 
-    def _survey(self) -> None:
-        options = self._options
-        self._source = source = open_source(
-            self._file, self.path, options.separator, options.decimal
-        )
-        self.notes, self._first = source.notes, next(source.blocks, pl.DataFrame())
-        if self._first.is_empty():
-            raise EdgeMevtError(f"{self.path} has no rows of readings")
-        self.has_header = any(source.names)
-        self.columns = classify(source.names, self._first, source.decimal, options.missing_words)
-        self._time = self._chosen(options.time, TIME) or time_columns(self.columns, self._first)
-        self._group = self._chosen(options.by, GROUP) or self.with_role(GROUP)[:1]
-        self._clock = self._find_clock()
-        self._latest: dict[str, Floats] = {}
-
-    def _chosen(self, name: str | None, role: str) -> list[Column]:
-        if name is None:
-            return []
-        column = replace(self.named([name])[0], role=role)
-        self.columns[int(column.key)] = column
-        return [column]
-
-    def _find_clock(self) -> Clock | None:
-        if (times := self._times(self._first)) is None or not times.count():
-            return None
-        name, numeric = self._time[0].name, self._time[0].numeric
-        clock = (
-            Clock.of_numbers(name, times, self._source.decimal) if numeric else Clock.of_text(times)
-        )
-        if (
-            remark := clock.remark
-            if clock
-            else f"the times in {name!r} make no sense, and are not used"
-        ):
-            self.notes.append(remark)
-        return clock
-
     @property
     def bytes_read(self) -> int:
         return self._file.tell() if not self._file.closed and self._file.seekable() else 0
 
     def with_role(self, role: str) -> list[Column]:
-        return [column for column in self.columns if column.role == role]
+        return with_role(self.columns, role)
 
     def named(self, names: Sequence[str]) -> list[Column]:
-        present = [column.name for column in self.columns]
-        return [self.columns[i] for i in positions(names, present, str(self.path))]
+        return [self.columns[self._position(name)] for name in names]
 
     def matching(self, channels: Sequence[str], by_order: bool) -> list[Column | None]:
         """The column of each channel: by name or, if either side has no names, by order."""
         found = self.with_role(CHANNEL)
-        present = {canonical(column.name) for column in self.columns}
-        nameless = not self.has_header or (by_order and canonical(channels[0]) not in present)
-        if nameless and len(found) == len(channels) and not present >= set(channels):
-            self.notes.append(f"took the columns in order as {', '.join(channels)}")
+        present = set(map(canonical, self._names))
+        wanted = set(map(canonical, channels))
+        if self.has_header:
+            in_order = by_order and not wanted <= present
+        else:
+            in_order = wanted != {column.name for column in found}
+        if in_order and len(found) == len(channels):
+            self._notes.add(f"took the columns in order as {', '.join(channels)}")
             return list(found)
-        if not self.has_header and not present >= set(channels):
+        if not self.has_header and not wanted <= present:
             raise EdgeMevtError(
                 f"{self.path} has no header, and its {len(found)} columns of readings cannot be "
                 f"matched to {', '.join(channels)}; add a header line"
             )
-        excused = {canonical(name) for name in self._options.absent} - present
+        excused = set(map(canonical, self._options.absent)) - present
         return [None if canonical(name) in excused else self.named([name])[0] for name in channels]
 
     def blocks(self, wanted: Sequence[Column | None]) -> Iterator[Block]:
         """Frames of these columns. None stands for a channel that is missing throughout."""
-        stray, example, frames = 0, 0, 0
-        for cells in chain([self._first], self._source.blocks):
-            numbers, kept, skipped = self._numbers(cells, [column for column in wanted if column])
-            stray, example = stray + len(skipped), example or next(iter(skipped), 0)
-            if not kept.all():
-                cells, numbers = cells.filter(kept), numbers.filter(kept)
+        options, source = self._options, self._source
+        # To ask for a column's readings overrules a guess at its role.
+        if options.by is None and self._group in wanted:
+            self._group = None
+        if options.time is None and self._time and self._time[0] in wanted:
+            self._time = []
+        clock = self._find_clock()
+        if self._group:
+            self._notes.add(f"split into recordings by {self._group.name!r}")
+        source.numeric.update(c.key for c in wanted if c and c not in (*self._time, self._group))
+
+        sieve = Sieve(
+            self.path, self.columns, wanted, source.decimal, options.missing_words, self._notes
+        )
+        empty = True
+        for cells, frames in map(sieve.frames, filter(len, chain([self._first], source.blocks))):
             if len(cells):
-                frames += len(cells)
-                yield self._block(cells, numbers, wanted)
-        if stray:
-            self.notes.append(
-                f"skipped {plural(stray, 'line')} of text, the first at line {example}"
-            )
-        if not frames:
+                empty = False
+                yield self._block(cells, frames, clock)
+        self._notes.sum_up()
+        if empty:
             raise EdgeMevtError(f"{self.path} has no numbers in the columns that are needed")
 
-    def _numbers(
-        self, cells: pl.DataFrame, wanted: Sequence[Column]
-    ) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
-        """The wanted columns as numbers, which rows are frames, and the lines that are text."""
-        decimal, words = self._source.decimal, self._options.missing_words
-        numbers = pl.DataFrame({c.key: to_numbers(cells[c.key], decimal) for c in wanted})
-        text = pl.DataFrame(
-            {k: is_other_text(cells[k], numbers[k], words) for k in numbers.columns}
+    def _survey(self) -> None:
+        options = self._options
+        self._source = source = open_source(
+            self._file, self.path, options.separator, options.decimal, self._notes
         )
-        unread = numbers.select(pl.all_horizontal(pl.all().is_null()))[:, 0]
-        wordy = text.select(pl.any_horizontal(pl.all()))[:, 0]
-        blank, stray = unread & False, unread & wordy
-        if unread.any():
-            filled = pl.exclude(LINE).cast(pl.String).str.strip_chars(PADDING).ne_missing("")
-            filled = filled & pl.exclude(LINE).is_not_null()
-            count = cells.select(pl.sum_horizontal(filled))[:, 0]
-            lone_words = (
-                cells["0"].cast(pl.String).str.contains(r"\p{L}{3}.*\s|^#").fill_null(False)
-            )
-            blank, stray = count == 0, stray | (unread & (count == 1) & lone_words)
-        if self._clock and (times := cells[self._time[0].key]).dtype == pl.String:
-            # A footer of totals has words where the time should be.
-            stray = stray | times.str.contains(r"^\D*\p{L}{4}\D*$").fill_null(False)
-        self._refuse_misfits(cells, text, ~stray)
-        return numbers, ~(blank | stray), cells[LINE].filter(stray)
+        self._first = next(filter(len, source.blocks), pl.DataFrame())
+        if self._first.is_empty():
+            raise EdgeMevtError(f"{self.path} has no rows of readings")
+        names = _tidy(source.names, self._notes)
+        self.has_header = any(names)
+        self._names = [name or f"x{position}" for position, name in enumerate(names)]
 
-    def _refuse_misfits(self, cells: pl.DataFrame, text: pl.DataFrame, judged: pl.Series) -> None:
-        if SPARE in cells.columns and cells[SPARE].count():
-            extra = cells.filter(judged & (cells[SPARE].str.strip_chars(PADDING) != ""))
-            if len(extra):
-                raise EdgeMevtError(
-                    f"{self.path}, line {extra[LINE][0]}: more than the {len(self.columns)} "
-                    "cells that the other lines have"
-                )
-        for key in text.columns:
-            if (wrong := text[key] & judged).any():
-                row = cells.filter(wrong).row(0, named=True)
-                raise EdgeMevtError(
-                    f"{self.path}, line {row[LINE]}, column {self.columns[int(key)].name!r}: "
-                    f"{row[key][:40]!r} is not a number; if it marks a missing reading, "
-                    "name it with --missing"
-                )
+        sample = self._first.head(_SURVEY_ROWS)
+        by = None if options.by is None else self._position(options.by)
+        self.columns = classify(names, sample, source.decimal, options.missing_words, by)
+        self._group = next(iter(self.with_role(GROUP)), None)
+        self._time = time_columns(self.columns, sample)
+        if options.time is not None:
+            position = self._position(options.time)
+            self.columns[position] = replace(self.columns[position], role=TIME)
+            if self.columns[position] not in self._time:
+                self._time = [self.columns[position]]
+
+    def _position(self, name: str) -> int:
+        return positions([name], self._names, str(self.path))[0]
+
+    def _find_clock(self) -> Clock | None:
+        times = self._times(self._first.head(_SURVEY_ROWS))
+        if times is None or not times.count():
+            return None
+        name = self._time[0].name
+        if self._time[0].numeric:
+            clock: Clock | None = Clock.of_numbers(name, times, self._source.decimal)
+        else:
+            clock = Clock.of_text(times)
+        if clock is None:
+            self._notes.add(f"the times in {name!r} make no sense, and are not used")
+        elif clock.remark:
+            self._notes.add(clock.remark)
+        return clock
 
     def _times(self, cells: pl.DataFrame) -> pl.Series | None:
         halves = [cells[column.key] for column in self._time]
@@ -197,39 +186,68 @@ class Log:
             return halves[0].str.strip_chars(PADDING) + " " + halves[1].str.strip_chars(PADDING)
         return halves[0] if halves else None
 
-    def _block(
-        self, cells: pl.DataFrame, numbers: pl.DataFrame, wanted: Sequence[Column | None]
-    ) -> Block:
-        frames = np.empty((len(cells), len(wanted)))
-        for j, column in enumerate(wanted):
-            frames[:, j] = numbers[column.key].to_numpy() if column else np.nan
-        times, recordings = self._times(cells), None
-        rows: dict[str, Any] = {"": slice(None)}
-        if self._group:
-            names = cells[self._group[0].key].cast(pl.String).str.strip_chars(PADDING)
-            recordings = names.fill_null(strategy="forward").fill_null("").alias("name")
-            members = recordings.to_frame().with_row_index().group_by("name", maintain_order=True)
-            rows = {name: np.array(indices) for name, indices in members.all().iter_rows()}
-        seconds = np.full((1, len(cells)), np.nan)
-        if self._clock and times is not None:
-            seconds = self._clock.seconds(times)
-        parts = [Part(name, own, self._steps(name, seconds[:, own])) for name, own in rows.items()]
-        return Block(frames, cells[LINE].to_numpy(), times, recordings, parts)
+    def _block(self, cells: pl.DataFrame, frames: Floats, clock: Clock | None) -> Block:
+        lines, times = cells[LINE].to_numpy(), self._times(cells)
+        recordings = self._recordings(cells[self._group.key]) if self._group else None
+        members = {"": slice(None)} if recordings is None else _members(recordings)
+        steps = np.full(len(cells), np.nan)
+        if clock and times is not None:
+            seconds = clock.seconds(times)
+            for name, rows in members.items():
+                before = self._latest.get(name, np.full((len(seconds), 1), np.nan))
+                own = np.hstack([before, seconds[:, rows]])
+                steps[rows], self._latest[name] = clock.steps(own), own[:, -1:].copy()
+            for template, odd in (
+                ("could not read the time of {}", lines[np.isnan(seconds).all(axis=0)]),
+                ("kept the file's order though time goes back on {}", lines[steps < 0]),
+            ):
+                if len(odd):
+                    self._notes.count(template, int(odd[0]), len(odd))
+        parts = [Part(name, rows, steps[rows]) for name, rows in members.items()]
+        return Block(frames, lines, times, recordings, parts)
 
-    def _steps(self, recording: str, seconds: Floats) -> Floats:
-        before = self._latest.get(recording, np.full((len(seconds), 1), np.nan))
-        self._latest[recording] = seconds[:, -1:].copy()
-        return (self._clock or Clock()).steps(np.hstack([before, seconds]))
+    def _recordings(self, cells: pl.Series) -> pl.Series:
+        """A row that names no recording belongs to the one above."""
+        names = cells.cast(pl.String).str.strip_chars(PADDING).replace("", None)
+        names = names.fill_null(strategy="forward").fill_null(self._recording)
+        self._recording = names[-1]
+        return names
+
+
+def _members(recordings: pl.Series) -> dict[str, slice | Ints]:
+    table = recordings.to_frame("name").with_row_index("rows")
+    groups = table.group_by("name", maintain_order=True).all()
+    return {name: rows.to_numpy() for name, rows in zip(*groups.get_columns(), strict=True)}
+
+
+def _tidy(names: Sequence[str], notes: Notes) -> list[str]:
+    """Names that are distinct, and spelt alike in every file that has them."""
+    seen: Counter[str] = Counter()
+    tidy = []
+    for name in names:
+        name = unicodedata.normalize("NFC", " ".join(name.split()))
+        name, garbled = re.subn("Â(?=[°µ²³])", "", name)
+        if garbled:
+            notes.add("mended unit signs that were encoded twice in the header")
+        seen[name] += 1
+        if name and seen[name] > 1:
+            notes.add(f"numbered the columns that share the name {name!r}")
+            name = f"{name} ({seen[name]})"
+        tidy.append(name)
+    return tidy
 
 
 def log_files(paths: Sequence[Path]) -> list[Path]:
     """The files named, with each folder replaced by the logs in it."""
-    suffixes = {".csv", ".tsv", ".txt", ".log", ".dat", ".gz", ".parquet"}
-    files = []
-    for path in paths:
-        inside = sorted(path.iterdir()) if path.is_dir() else []
-        logs = [p for p in inside if p.suffix.lower() in suffixes and not p.name.startswith(".")]
-        if path.is_dir() and not logs:
-            raise EdgeMevtError(f"{path} holds no logs ({', '.join(sorted(suffixes))})")
-        files += logs or [path]
-    return files
+    return [file for path in paths for file in (_logs_in(path) if path.is_dir() else [path])]
+
+
+def _logs_in(folder: Path) -> list[Path]:
+    logs = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in _SUFFIXES and not path.name.lower().startswith(_NOT_LOGS)
+    ]
+    if not logs:
+        raise EdgeMevtError(f"{folder} holds no logs ({', '.join(_SUFFIXES)})")
+    return logs

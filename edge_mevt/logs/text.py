@@ -13,6 +13,7 @@ from edge_mevt.errors import EdgeMevtError
 
 BLOCK = 4 << 20  # characters
 MAX_LINE = 1 << 20
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 200_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -31,6 +32,12 @@ def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
         yield from _blocks(io.TextIOWrapper(buffered, guess.encoding, errors="replace"), path)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise EdgeMevtError(f"{path} is a damaged gzip file: {error}") from None
+
+
+def first_lines(text: str) -> list[str]:
+    """A sample of whole lines, from which to tell how a file is laid out."""
+    end = text.find("\n", _SAMPLE_CHARACTERS)
+    return (text if end < 0 else text[:end]).split("\n")[:_SAMPLE_LINES]
 
 
 def _blocks(text: IO[str], path: Path) -> Iterator[str]:
