@@ -57,9 +57,8 @@ class Scan:
         if part.recording not in self._streams:
             self._streams[part.recording] = self._detector.stream()
         stream = self._streams[part.recording]
-        first, *rest = np.split(
-            frames, gaps(part.steps, self._usual_step, self._detector.model.window)
-        )
+        restarts = gaps(part.steps, self._usual_step, self._detector.model.window)
+        first, *rest = np.split(frames, restarts)
         pieces = [stream.scan(first).records]
         for piece in rest:
             stream.reset()

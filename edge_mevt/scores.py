@@ -1,5 +1,6 @@
 """Verdicts as the rows of a CSV file."""
 
+import re
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -42,8 +43,11 @@ class ScoresFile:
 
 
 def _as_cells(cells: pl.Series) -> pl.Series:
+    """Without padding, and so that a spreadsheet takes none of them for a formula."""
     if cells.dtype != pl.String:
         return cells
     text = cells.str.strip_chars(PADDING)
-    risky = text.str.contains(FORMULA)
-    return ("'" + text).zip_with(risky & text.cast(pl.Float64, strict=False).is_null(), text)
+    if not any(re.match(FORMULA, start) for start in text.str.head(1).unique().drop_nulls()):
+        return text
+    risky = text.str.contains(FORMULA) & ~text.str.contains(r"^[-+][\d.,]+$")
+    return ("'" + text).zip_with(risky, text)

@@ -64,7 +64,7 @@ def classify(
         cells = block[str(position)]
         values = to_numbers(cells, decimal)
         text = cells.filter(is_other_text(cells, values, missing_words))
-        numeric = values.count() >= len(text)
+        numeric = 4 * values.count() >= len(text)
         role = CHANNEL if numeric else _text_role(text)
         role = role if name or cells.count() else "empty"
         columns.append(Column(str(position), name or f"x{position}", role, numeric))

@@ -1,6 +1,7 @@
 """Working out a delimited file's separator, header and decimal mark from its first lines."""
 
 import csv
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from edge_mevt.summary import plural
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 MAX_COLUMNS = 4096
-_JOINED_NUMBERS = re.compile(r"\d[,;\t| ]+[-+]?\d|^[,;|]|[,;|]$")
+_JOINED_NUMBERS = re.compile(r"\d[,;\t| ]+[-+]?\d|[,;|][-+]?\d|^[,;|]|[,;|]$")
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,13 @@ def _best_separator(lines: list[str]) -> str:
     sample = written[len(written) // 4 :: 1 + len(written) // 40]
     headers = [line for line in written[:-1] if not re.search(r"(?<![^\W\d])\d", line)]
 
-    def merit(separator: str) -> int:
+    def merit(separator: str) -> float:
         rows = [_Row.of(line, separator) for line in sample]
+        if not any("number" in row.kinds for row in rows):
+            return -math.inf
         total = sum(_merit(*cell) for row in rows for cell in zip(*row, strict=True))
         # Splitting a time from its date, or "1,5" in two, makes more cells than the header has.
-        width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 0
+        width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
         headed = any(len(split(line, separator)) == width for line in headers)
         return total * (3 if headed and total > 0 else 1)
 
@@ -115,6 +118,8 @@ def _is_readings(row: list[str], usual: list[str]) -> bool:
     pairs = list(zip(row, usual, strict=False))
     agree = sum(kind == expected != "text" and kind != "missing" for kind, expected in pairs)
     clash = sum(kind != expected and "missing" not in (kind, expected) for kind, expected in pairs)
+    if len(row) == len(usual) and (agree > clash or (agree == clash > 0 and row[0] != "text")):
+        return row[0] != "text" or usual[0] != "time"  # a bad cell is not to pass for a title
     starts_well = bool(pairs) and (row[0] != "text" or usual[0] == "text")
     return starts_well and agree > 2 * clash and 2 * len(row) > len(usual)
 

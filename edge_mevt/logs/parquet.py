@@ -19,7 +19,8 @@ def parquet_source(path: Path, notes: Notes) -> Source:
     with _refusing_damage(path):
         table = pl.scan_parquet(path, glob=False)
         schema = table.collect_schema()
-    names, cells = [], []
+    names: list[str] = []
+    cells = []
     for position, (name, kind) in enumerate(schema.items()):
         if kind.is_nested() or kind == pl.Binary:
             notes.add(f"left out {name!r}, whose cells are not single values")

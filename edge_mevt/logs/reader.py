@@ -71,6 +71,8 @@ class Log:
         self.notes = self._notes.said
         self._latest: dict[str, Floats] = {}  # each recording's last time so far
         self._recording = ""  # the last one named
+        self._time: list[Column] = []  # two if the date and the time of day are apart
+        self._group: Column | None = None
         self._file = path.open("rb")
         try:
             self._survey()

@@ -44,7 +44,7 @@ class Sieve:
                 if numbers.has_nulls():
                     wordy[:, j] = is_other_text(cells[column.key], numbers, self.missing_words)
 
-        kept, doubtful = np.ones(len(cells), bool), wordy.any(axis=1)
+        kept, doubtful = np.ones(len(cells), bool), np.logical_or.reduce(wordy, axis=1)
         if SHORT in cells.columns:
             doubtful |= cells[SHORT].to_numpy()
         if np.isnan(frames).all(axis=1).any():
@@ -77,7 +77,8 @@ class Sieve:
         values = [c for c in cells if kinds[c] in ("number", "time")]
         readings = [c for c in values if c.numeric and c.role != TIME]
         has_holes = any(not cells[column].strip() for column in self.wanted if column)
-        if words and (not values or (has_holes and not readings) or cells[first].startswith("#")):
+        is_comment = re.match(r"#(?![A-Z/0]+[!?])", cells[first])  # and not #DIV/0!
+        if words and (not values or (has_holes and not readings) or is_comment):
             self.notes.count("skipped {} of text", line)
             return False
         if short and any(column.numeric or column.role == TIME for column in words):

@@ -17,7 +17,7 @@ from firmware_bridge.lines import Assembler, canonical, discover, parse
 # What the Arduino IDE's serial monitor puts before each line, if asked for time stamps.
 _STAMP = re.compile(r"(\d\d:\d\d:\d\d\.\d{3}) -> ")
 _CLOCK = re.compile(r"(?:\b|(?<=\dT))\d\d?(?::\d\d?)+")
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_TAIL = 100  # lines that show what a whole last line looks like
 _MAX_STRANGERS = 8  # labels to name in a note
 
 
@@ -46,9 +46,17 @@ def terminal_source(sample: list[str], blocks: Iterator[str], path: Path, notes:
 
 
 def _unstamped(line: str) -> tuple[str | None, str]:
-    line = _COLOUR.sub("", line)
     stamp = _STAMP.match(line)
     return (stamp[1], line[stamp.end() :]) if stamp else (None, line)
+
+
+def _is_whole(last: str, earlier: list[str]) -> bool:
+    """Whether a line without a newline has the form of another, down to its last digits."""
+
+    def form(line: str) -> str:
+        return re.sub(r"\d", "0", re.sub(r"-?[\d.]+(?![\d.]*$)", "", line.strip()))
+
+    return form(last) in map(form, earlier)
 
 
 class _Capture:
@@ -70,10 +78,13 @@ class _Capture:
         number = 0
         for text in blocks:
             *lines, unended = text.split("\n")
+            cut_off = bool(unended.strip())
+            if cut_off and _is_whole(unended, lines[-_TAIL:]):
+                lines, cut_off = [*lines, unended], False
             for line in lines:
                 number += 1
                 self._feed(number, *_unstamped(line))
-            if unended.strip():  # a board ends every line, so even its last number is in doubt
+            if cut_off:
                 self._notes.add(f"skipped line {number + 1}, which is cut off")
             yield self._table()
         self._add(self._assembler.flush(), self._begun or (number, None))

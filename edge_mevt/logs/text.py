@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import math
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +16,8 @@ from edge_mevt.errors import EdgeMevtError
 BLOCK = 4 << 20  # characters
 MAX_LINE = 1 << 20
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 200_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # in order of preference
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
@@ -23,10 +26,9 @@ def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
         binary = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
         buffered = io.BufferedReader(cast(io.RawIOBase, binary), 1 << 16)
         head = buffered.peek()
-        sample = head[: head.rfind(b"\n") & ~1] or head  # whole characters
-        guess = from_bytes(
-            sample, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False
-        ).best()
+        sample = head[: (head.rfind(b"\n") + 1) & ~1] or head  # whole characters
+        valid = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+        guess = min(valid, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if guess is None:
             raise EdgeMevtError(f"{path} is not text; save it as CSV or Parquet")
         yield from _blocks(io.TextIOWrapper(buffered, guess.encoding, errors="replace"), path)
@@ -46,4 +48,5 @@ def _blocks(text: IO[str], path: Path) -> Iterator[str]:
         if len(rest) == MAX_LINE:
             raise EdgeMevtError(f"{path} has a line of over {MAX_LINE:,} characters")
         # Loggers leave NUL bytes after a power cut, and joined files keep their byte-order marks.
-        yield (block + rest).replace("\0", "").replace("\ufeff", "")
+        block = (block + rest).replace("\0", "").replace("\ufeff", "")
+        yield _COLOUR.sub("", block) if "\x1b" in block else block
