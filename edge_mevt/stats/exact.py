@@ -58,7 +58,8 @@ def _along_rays(mixture: Mixture) -> tuple[Floats, Floats]:
             excess = _scores_on_rays(mixture, k, u, r).ravel().clip(0, span)
             bins = (np.sqrt(excess / span) * _BINS).astype(np.intp)
             mass += mixture.weights[k] * np.bincount(bins, density, _BINS + 1)
-        return np.cumsum(mass[::-1])[::-1] / mass.sum()
+        beyond = np.cumsum(mass[::-1])[::-1]
+        return beyond / beyond[0]  # mass.sum() rounds differently, and G must not pass 1
 
     rounds = [one_round() for _ in range(_MIN_ROUNDS)]
     while len(rounds) < min(_BUDGET / (_DIRECTIONS * _RADII * K * K), 512):
