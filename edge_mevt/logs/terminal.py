@@ -12,6 +12,7 @@ from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.cells import is_number
 from edge_mevt.logs.notes import Notes
 from edge_mevt.logs.source import LINE, Source
+from edge_mevt.names import numbered
 from firmware_bridge.lines import Assembler, canonical, discover, parse
 
 # What the Arduino IDE's serial monitor puts before each line, if asked for time stamps.
@@ -62,10 +63,8 @@ def _is_whole(last: str, earlier: list[str]) -> bool:
 class _Capture:
     def __init__(self, sample: list[str], notes: Notes) -> None:
         stamps, lines = zip(*map(_unstamped, sample), strict=True)
-        labels = Counter(label for fields in map(parse, lines) if fields for label in fields.labels)
-        spelling = {canonical(label): label for label, _ in reversed(labels.most_common())}
-        self.channels = [spelling.get(canonical(name), name) for name in discover(lines)]
-        nameless = self.channels == [f"x{j}" for j in range(len(self.channels))] and not labels
+        self.channels = discover(lines)
+        nameless = self.channels == numbered(len(self.channels))
         self._stamped = any(stamps)
         self.names = [name * (not nameless) for name in self.channels + ["time"] * self._stamped]
         self._assembler, self._notes = Assembler(self.channels), notes
@@ -100,11 +99,9 @@ class _Capture:
         for label in labels:
             if canonical(label) not in self._known and len(self._strangers) < _MAX_STRANGERS:
                 self._strangers[label] = None
-        # A message may quote a reading ("Soil humidity:123, pump on") in a spelling of its own.
-        quotes = 0 < len(labels) < len(self.channels) and set(labels).isdisjoint(self.channels)
         unused = assembler.messages + assembler.misfits
-        frames = [] if quotes else assembler.feed([line])
-        if quotes or assembler.messages + assembler.misfits > unused:
+        frames = assembler.feed([line])
+        if assembler.messages + assembler.misfits > unused:
             self._notes.count("skipped {} of text", number)
             return
         # A frame with holes was ended by this line, which then begins the next.

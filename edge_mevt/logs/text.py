@@ -31,7 +31,8 @@ def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
         guess = min(valid, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if guess is None:
             raise EdgeMevtError(f"{path} is not text; save it as CSV or Parquet")
-        yield from _blocks(io.TextIOWrapper(buffered, guess.encoding, errors="replace"), path)
+        with io.TextIOWrapper(buffered, guess.encoding, errors="replace") as text:
+            yield from _blocks(text, path)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise EdgeMevtError(f"{path} is a damaged gzip file: {error}") from None
 
