@@ -39,7 +39,8 @@ DEFAULTS = Ours({})
 _STEADY = {"components": 1, "drift": "off"}
 SKAB = Ours({"window": 30, "rank": 8, "p": 0.01, **_STEADY}, [0, 1, 2, 3, 6, 7])  # no temperatures
 TENNESSEE = Ours({"window": 20, "rank": 5, **_STEADY})
-ICU = Ours({"window": 30, "rank": 15, **_STEADY}, [VITALS.index("ABPMean")])
+ICU = Ours({"window": 10, "rank": 5, "components": 6, "drift": "off"}, [VITALS.index("ABPMean")])
+ICU_ALL_VITALS = Ours({"window": 30, "rank": 15, **_STEADY})
 CMAPSS = Ours({"window": 20, "rank": 10, "components": 6, "drift": "off"})
 
 
@@ -60,7 +61,7 @@ def plain_mixture(rows: Floats) -> Scorer:
     """With the number of components that has the best BIC."""
     scaler = StandardScaler().fit(rows)
     z = scaler.transform(rows)
-    fits = [GaussianMixture(K, reg_covar=1e-6, random_state=0).fit(z) for K in (1, 2, 4, 6, 8)]
+    fits = [GaussianMixture(K, random_state=0).fit(z) for K in (1, 2, 4, 6, 8)]
     best = make_pipeline(scaler, min(fits, key=lambda fit: fit.bic(z)))
     return lambda x: -best.score_samples(x)
 
@@ -99,7 +100,7 @@ def skab_scores(flags: Mask, faulty: Mask) -> list[str]:
 
 
 def skab_rows() -> Iterator[list[object]]:
-    """Ours raises its own alarms. Each peer is handed the threshold that matches our false ones."""
+    """Ours raises its own alarms. Peers get the threshold that equals its false-alarm rate."""
     runs = datasets.skab_experiments()
     faulty = np.concatenate([run.faulty[SKAB_TRAINING:] for run in runs])
     parts = [np.split(run.frames, [SKAB_TRAINING]) for run in runs]
@@ -174,15 +175,15 @@ def main() -> None:
         tennessee_rows(_contenders(TENNESSEE)),
     )
     single = {"window": 1, "components": 1, "tail": "single-frame", "drift": "off"}
-    published = {
+    on_all_vitals = {
         "Single frame": Ours(single),
         "Paper's Z1, 30 frames": Ours(single | {"window": 30, "tail": "weibull"}),
-        "edge_mevt, configured, all four vitals": Ours(ICU.settings),
+        "edge_mevt, four vitals": ICU_ALL_VITALS,
     }
     print_table(
         "ICU, at 90% of hypotension time detected",
         ["Method", "Controls' alert time", "Cut"],
-        icu_rows(published | _contenders(ICU) | {"Plain pressure limit": _pressure_limit}),
+        icu_rows(on_all_vitals | _contenders(ICU) | {"Plain pressure limit": _pressure_limit}),
     )
     print_table(
         "C-MAPSS FD002: median cycles of warning, at 1% false alarms",

@@ -15,7 +15,7 @@ Law: TypeAlias = Callable[[Floats], Floats]
 _RADII = 36
 _BINS = 1 << 13
 _DIRECTIONS = 256  # per component and round
-_TOLERANCE = 0.002  # standard error of ln G at which to stop
+_TOLERANCE = 0.003  # standard error of ln G at which to stop
 _MIN_ROUNDS = 6
 _BUDGET = 4e8  # component terms evaluated, at which to stop regardless
 _CUT_OFF, _TRUSTED = 1e-20, 1e-17  # mass beyond the rays' ends; the least G that this leaves exact
@@ -46,18 +46,19 @@ def _along_rays(mixture: Mixture) -> tuple[Floats, Floats]:
     chi = stats.chi(n)
     first, last = chi.ppf(1e-9), chi.isf(_CUT_OFF)
     span = mixture.costs.max() - mixture.least_score + last**2 / 2
-    levels = mixture.least_score + span * np.linspace(0, 1, _BINS + 1) ** 2
+    bins = _BINS * (8 if n == 1 else 1)  # one channel's G has a cusp at each peak of the density
+    levels = mixture.least_score + span * np.linspace(0, 1, bins + 1) ** 2
 
     def one_round() -> Floats:
         points = stats.qmc.Sobol(n + 1, rng=rng).random(_DIRECTIONS)
         u = special.ndtri(points[:, 1:].clip(1e-12, 1 - 1e-12))
         u /= np.linalg.norm(u, axis=1, keepdims=True)
         r = first + (last - first) / _RADII * (np.arange(_RADII)[:, None] + points[:, 0])
-        density, mass = chi.pdf(r).ravel(), np.zeros(_BINS + 1)
+        density, mass = chi.pdf(r).ravel(), np.zeros(bins + 1)
         for k in range(K):
             excess = _scores_on_rays(mixture, k, u, r).ravel().clip(0, span)
-            bins = (np.sqrt(excess / span) * _BINS).astype(np.intp)
-            mass += mixture.weights[k] * np.bincount(bins, density, _BINS + 1)
+            places = (np.sqrt(excess / span) * bins).astype(np.intp)
+            mass += mixture.weights[k] * np.bincount(places, density, bins + 1)
         beyond = np.cumsum(mass[::-1])[::-1]
         return beyond / beyond[0]  # mass.sum() rounds differently, and G must not pass 1
 
@@ -77,10 +78,13 @@ def _scores_on_rays(mixture: Mixture, k: int, u: Floats, r: Floats) -> Floats:
     """s - least score, by radius and direction. Each component's term is quadratic in r."""
     offset = mixture.whiteners @ (mixture.means[k] - mixture.means)[:, :, None]
     slope = mixture.whiteners @ mixture.factors[k] @ u.T
-    constant = mixture.costs[:, None] - mixture.least_score + (offset**2).sum(axis=1) / 2
     linear, square = (offset * slope).sum(axis=1), (slope**2).sum(axis=1) / 2
-    terms = square[:, None] * r
-    terms += linear[:, None]
-    terms *= r
-    terms += constant[:, None]
-    return soft_minimum(terms.astype(np.float32))
+    nearest = -linear / (2 * square)
+    constant = mixture.costs[:, None] - mixture.least_score + (offset**2).sum(axis=1) / 2
+    least = constant + linear * nearest / 2
+    # With the square completed nothing large cancels, so the bulk of the work can be float32.
+    terms = r.astype(np.float32) - nearest[:, None].astype(np.float32)
+    terms *= terms
+    terms *= square[:, None].astype(np.float32)
+    terms += least[:, None].astype(np.float32)
+    return soft_minimum(terms)

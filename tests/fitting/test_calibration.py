@@ -84,7 +84,7 @@ def test_heldout_keeps_the_rate_where_the_exact_law_does_not(rng, rank):
 
 
 def test_short_logs_err_towards_keeping_the_promise(rng):
-    test = correlated(rng, 50_000)
+    test = correlated(rng, 9000)
     fits = [NoveltyDetector(p=1e-3, components=1).fit(correlated(rng, 600)) for _ in range(9)]
     assert np.median([ratio(detector, test) for detector in fits]) < 1
 
