@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from edge_mevt.cli import demo, fit, scan
+from edge_mevt.cli import demo, export, fit, scan
 from edge_mevt.cli.common import BAD_INPUT, say
 from edge_mevt.errors import EdgeMevtError
 from firmware_bridge import BridgeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, fit.fit, scan.scan, fit.info):
+for command in (demo.demo, fit.fit, scan.scan, fit.info, export.export):
     app.command()(command)
 
 

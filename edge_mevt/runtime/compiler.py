@@ -29,12 +29,18 @@ class Shape(NamedTuple):
     generic: bool = True
 
 
-def build_object(target: dict[str, Any], shape: Shape, name: str = "edge_mevt") -> bytes:
+class Built(NamedTuple):
+    code: bytes
+    stack: int  # bytes, at the deepest
+
+
+def build_object(target: dict[str, Any], shape: Shape, name: str = "edge_mevt") -> Built:
     """An object file whose entry points are `<name>_push` and so on."""
     constants = {field: int(value) for field, value in shape._asdict().items()}
     request = json.dumps({"target": target, "shape": constants, "name": name})
     simd = bool(target.get("simd"))
-    return _cached(request, lambda: _run("backend", request, _kernel_ir(simd)))
+    stack, code = _cached(request, lambda: _run("backend", request, _kernel_ir(simd))).split(b"\n", 1)
+    return Built(code, int(stack))
 
 
 @cache

@@ -45,4 +45,4 @@ class Kernel:
 
 @cache
 def host_kernel(shape: Shape = ANY_SHAPE) -> Kernel:
-    return Kernel(build_object(host_target(), shape))
+    return Kernel(build_object(host_target(), shape).code)

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,15 @@ class Model:
         }
         features = sum(FEATURE[name] for name, needed in needs.items() if needed)
         return Shape(len(self.channels), self.mixture.shape[1], features, generic=False)
+
+    def state_size(self) -> int:
+        """Bytes of memory that a detector running this model needs."""
+        data = self.encode()
+        return checked(host_kernel().state_size(aligned(data), len(data)))
+
+    def for_device(self) -> bytes:
+        """The file without its notes, which only the host reads."""
+        return replace(self, notes={}).encode()
 
     def encode(self) -> bytes:
         table = self.table

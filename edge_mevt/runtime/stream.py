@@ -88,7 +88,7 @@ class Engine:
     def __init__(self, model: Model) -> None:
         data, kernel = model.encode(), host_kernel()
         self.model, self._words = model, aligned(data)
-        size = checked(kernel.state_size(self._words, len(data)))
+        size = model.state_size()
         state = ffi.new("uint32_t[]", size // 4)
         checked(kernel.init(state, size, self._words, len(data)))
         self.fresh_state = bytes(ffi.buffer(state))

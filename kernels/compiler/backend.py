@@ -1,4 +1,7 @@
-"""Turns the IR on standard input into an object. The argument is a JSON request."""
+"""Turns the IR on standard input into a line with the stack's depth, then an object.
+
+The argument is a JSON request: a target, a shape and a name.
+"""
 
 import json
 import re
@@ -7,6 +10,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from kernels.compiler.stack import REPORT_FRAME, emit_and_measure
+
 _PREFIX = "edge_mevt_"
 _UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 
@@ -14,25 +19,33 @@ _UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 def _annotate(ir: str, shape: dict[str, int]) -> str:
     """Defines the shape, and says what llvmlite has no calls for."""
     for name, value in shape.items():
-        ir = ir.replace(
-            f"@shape_{name} = external global i32", f"@shape_{name} = constant i32 {value}"
-        )
+        ir = ir.replace(f"@shape_{name} = external global i32", f"@shape_{name} = constant i32 {value}")
 
     def attributes(definition: re.Match[str]) -> str:
         head, arguments = definition[1], definition[2]
         if "@" + _PREFIX in head:
-            arguments = re.sub(r"\bptr ", "ptr noalias ", arguments)
-            role = "noinline"
+            arguments, role = re.sub(r"\bptr ", "ptr noalias ", arguments), "noinline"
         else:
             role = "noinline optsize" if "outlined_" in head else "alwaysinline"
         # Without "no-builtins", a loop that clears memory becomes a call to the C library.
-        return f'{head}({arguments}) {role} nounwind "no-builtins" {{'
+        return f'{head}({arguments}) {role} nounwind "no-builtins" {REPORT_FRAME} {{'
 
     ir = re.sub(r"^(define [^@]*@\S+?)\((.*)\)[^()]*\{$", attributes, ir, flags=re.M)
     return re.sub(r"^(.* call .*\)) #\d+$", r"\1", ir, flags=re.M)  # numba's "never inline"
 
 
-def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> bytes:
+def _rename(module: Any, name: str) -> None:
+    """Only the entry points stay visible, and the rest get names that a profile can show."""
+    for index, symbol in enumerate((*module.functions, *module.global_variables)):
+        if symbol.name.startswith(_PREFIX):
+            symbol.name = f"{name}_{symbol.name.removeprefix(_PREFIX)}"
+        elif not symbol.is_declaration:
+            symbol.linkage = "internal"
+            if outlined := re.search(r"outlined_([a-z_]+)", symbol.name):
+                symbol.name = f"{name}_{outlined[1]}_{index}"
+
+
+def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> tuple[bytes, int]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     hosted = "-none-" not in target["triple"]
@@ -46,11 +59,7 @@ def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> 
     )
     module = llvm.parse_assembly(_annotate(ir, shape))
     module.triple, module.data_layout = target["triple"], str(machine.target_data)
-    for symbol in (*module.functions, *module.global_variables):
-        if symbol.name.startswith(_PREFIX):
-            symbol.name = f"{name}_{symbol.name.removeprefix(_PREFIX)}"
-        elif not symbol.is_declaration:
-            symbol.linkage = "internal"
+    _rename(module, name)
 
     unroll = not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS
     for _ in range(2):  # the inner loops of a triangle unroll only after the outer one has
@@ -60,8 +69,11 @@ def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> 
         passes = llvm.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
     module.verify()
-    return bytes(machine.emit_object(module))
+    if flaw := re.search(r"^.*(\bdouble\b|stacksave|alloca .*, i\d+ %).*", str(module), re.M):
+        sys.exit(f"the kernel may use neither doubles nor a stack of varying size: {flaw[0]}")
+    return emit_and_measure(machine, module)
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(build(sys.stdin.buffer.read().decode(), **json.loads(sys.argv[1])))
+    code, stack = build(sys.stdin.buffer.read().decode(), **json.loads(sys.argv[1]))
+    sys.stdout.buffer.write(b"%d\n" % stack + code)

@@ -1,0 +1,63 @@
+"""`export`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from edge_mevt.cli import common
+from edge_mevt.cli.common import say, say_json, say_table
+from edge_mevt.export.targets import NAMES
+from edge_mevt.runtime.model import Model
+
+
+def _capacity(what: str) -> Any:
+    return typer.Option(help=f"{what} of a generic build; implies --generic.", metavar="N")
+
+
+def export(
+    model: common.ModelPath,
+    target: Annotated[str, typer.Option(help=", ".join(NAMES), metavar="CPU")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Folder to fill.")],
+    name: Annotated[
+        str | None, typer.Option(help="Prefix of the C names. Default: the model file's name.")
+    ] = None,
+    generic: Annotated[
+        bool, typer.Option("--generic", help="Take any model up to a capacity, not one shape.")
+    ] = False,
+    max_channels: Annotated[int | None, _capacity("Channels (8)")] = None,
+    max_components: Annotated[int | None, _capacity("Components (16)")] = None,
+    max_window: Annotated[int | None, _capacity("Window (120)")] = None,
+    arduino: Annotated[
+        bool, typer.Option("--arduino", help="Lay it out as an Arduino and PlatformIO library.")
+    ] = False,
+    json: common.Json = False,
+) -> None:
+    """Write the kernel, the model and a C header for firmware. Needs no cross compiler."""
+    from edge_mevt.export.bundle import Capacity, bundle, default_name
+
+    loaded, capacity = Model.load(model), None
+    asked = (max_channels, max_components, max_window)
+    if generic or asked != (None, None, None):
+        shape = loaded.shape
+        roomy = (max(shape.channels, 8), max(shape.components, 16), max(loaded.window, 120))
+        capacity = Capacity(*(d if a is None else a for a, d in zip(asked, roomy, strict=True)))
+    with common.working("Compiling"):
+        made = bundle(loaded, target.lower(), name or default_name(model.stem), capacity, arduino)
+    made.write(output)
+
+    sizes = made.sizes
+    if json:
+        say_json({"files": list(made.files), "bytes": sizes, "soft_float_helpers": made.helpers})
+        return
+    say(f"Wrote {output}: {', '.join(made.files)}")
+    rows = {"Flash": ("kernel", "model"), "RAM": ("state", "stack")}
+    say_table(
+        [
+            (memory, f"{sum(sizes[part] for part in parts):,} bytes",
+             " + ".join(f"{part} {sizes[part]:,}" for part in parts))
+            for memory, parts in rows.items()
+        ]
+    )  # fmt: skip
+    if made.helpers:
+        say("The toolchain's soft-float routines add to both.")

@@ -1,0 +1,130 @@
+"""The files of an export."""
+
+import re
+import textwrap
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.export.objects import audit, static_library
+from edge_mevt.export.self_test import self_test
+from edge_mevt.export.targets import find_target
+from edge_mevt.files import write_file
+from edge_mevt.fitting.settings import check_count
+from edge_mevt.runtime.abi import ENTRY_POINTS, FORMAT, KERNELS
+from edge_mevt.runtime.compiler import Shape, build_object
+from edge_mevt.runtime.model import Model, plain_channels
+from edge_mevt.templating import render
+
+
+class Capacity(NamedTuple):
+    """The largest model that a generic build takes."""
+
+    channels: int
+    components: int
+    window: int
+
+
+@dataclass(frozen=True)
+class Bundle:
+    files: dict[str, bytes]
+    sizes: dict[str, int]  # bytes of kernel, model, state and stack
+    helpers: list[str]
+
+    def write(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_file(folder / name, content)
+
+
+def default_name(text: str) -> str:
+    """A C prefix made from a file's name."""
+    name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:32]
+    return name if _is_name(name) else f"model_{name}".rstrip("_")
+
+
+def _is_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name)) and not name.startswith("edge_mevt")
+
+
+def bundle(
+    model: Model, target_name: str, name: str, capacity: Capacity | None = None, arduino: bool = False
+) -> Bundle:
+    """Specialised to the model's shape, unless given a capacity."""
+    if not _is_name(name):
+        raise EdgeMevtError(
+            f"the name {name!r} must be up to 40 lower-case letters, digits and underscores, "
+            "starting with a letter but not with edge_mevt"
+        )
+    target = find_target(target_name)
+    if arduino and "arduino" not in target:
+        raise EdgeMevtError(f"an Arduino library needs a microcontroller target, not {target_name}")
+    shape, state_size = _room(model, capacity)
+    built = build_object(target, shape, name)
+    contents, device_model = audit(built.code), model.for_device()
+    library = static_library(built.code, contents.entry_points)
+    frames, steps = self_test(model)
+    values: dict[str, Any] = {
+        "name": name,
+        "NAME": name.upper(),
+        "version": version("edge-mevt"),
+        "target": target_name,
+        "gcc": target["gcc"],
+        "hosted": "-none-" not in target["triple"],
+        "shape": shape,
+        "state_size": state_size,
+        "stack_size": built.stack,
+        "model_size": len(device_model),
+        "model": _words(device_model),
+        "channels": [_c_string(channel) for channel in model.names],
+        "centres": [f"{np.format_float_scientific(c, trim='0')}f" for c in model.channels["centre"]],
+        "prototypes": {call: " ".join(text.split()) for call, text in ENTRY_POINTS.items()},
+        "test_values": frames.size,
+        "test_frames": _words(frames.tobytes()),
+        "test_steps": [(*step[:3], _words(step.verdict).strip()) for step in steps],
+        "folders": target.get("arduino"),
+    }
+    sources = {
+        "edge_mevt.h": (KERNELS / "edge_mevt.h").read_bytes(),
+        f"{name}_detector.h": render("export/detector.h", **values),
+        f"{name}_detector.c": render("export/detector.c", **values),
+    }
+    if arduino:
+        files = {f"src/{file}": content for file, content in sources.items()}
+        files |= {f"src/{folder}/lib{name}_kernel.a": library for folder in target["arduino"]}
+        files |= {f: render(f"export/{f}", **values) for f in ("library.properties", "library.json")}
+        files["examples/first_verdict/first_verdict.ino"] = render("export/example.ino", **values)
+        files[f"extras/{name}.mevt"] = model.encode()
+    else:
+        files = sources | {f: render(f"export/{f}", **values) for f in ("example.c", "CMakeLists.txt")}
+        files |= {f"lib{name}_kernel.a": library, f"{name}.mevt": model.encode()}
+    sizes = {"kernel": contents.flash, "model": len(device_model)}
+    return Bundle(files, sizes | {"state": state_size, "stack": built.stack}, contents.helpers)
+
+
+def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:
+    """The kernel's shape, and the bytes of state that the largest model it takes would need."""
+    if capacity is None:
+        return model.shape, model.state_size()
+    n, K, window = capacity
+    check_count("the capacity in channels", n, model.shape.channels, FORMAT["MAX_CHANNELS"])
+    check_count("the capacity in components", K, model.shape.components, FORMAT["MAX_COMPONENTS"])
+    check_count("the capacity of the window", window, model.window, FORMAT["MAX_WINDOW"])
+    mixture = np.zeros(((n + 1) * (n + 2) // 2, 1))
+    largest = replace(model, channels=plain_channels(n), mixture=mixture, window=max(window, 2), rank=2)
+    return Shape(n, K), largest.state_size()
+
+
+def _words(data: bytes) -> str:
+    words = ", ".join(f"0x{word:08x}u" for word in np.frombuffer(data, "<u4").tolist())
+    return textwrap.fill(words, 100, initial_indent="    ", subsequent_indent="    ")
+
+
+def _c_string(text: str) -> str:
+    """All but the plainest characters are escaped: no quote, comment or trigraph gets through."""
+    plain = re.compile(r"[A-Za-z0-9 _.,()\[\]%+-]")
+    return '"' + "".join(chr(b) if plain.match(chr(b)) else f"\\{b:03o}" for b in text.encode()) + '"'

@@ -1,0 +1,54 @@
+"""Checking that an object is fit for firmware, and packing it as a static library."""
+
+import io
+import re
+import struct
+from typing import NamedTuple
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from edge_mevt.errors import EdgeMevtError
+
+# Single precision only, as Arm's EABI and libgcc name them.
+_SOFT_FLOAT = re.compile(
+    r"__aeabi_(f(add|r?sub|mul|div|cmp(eq|lt|le|gt|ge|un)|2u?iz)|u?i2f)"
+    r"|__((add|sub|mul|div)sf3|(eq|ne|lt|le|gt|ge|unord)sf2|fix(uns)?sfsi|float(un)?sisf)"
+)
+
+
+class Contents(NamedTuple):
+    flash: int  # bytes
+    entry_points: list[str]
+    helpers: list[str]  # soft-float routines that the toolchain supplies
+
+
+def audit(code: bytes) -> Contents:
+    """Refuses an object that needs a library or has a writable global."""
+    if not code.startswith(b"\x7fELF"):
+        raise EdgeMevtError("only ELF objects can be exported, so the host target needs Linux")
+    elf = ELFFile(io.BytesIO(code))
+    loaded = [s for s in elf.iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC and s["sh_size"]]
+    if writable := [s.name for s in loaded if s["sh_flags"] & SH_FLAGS.SHF_WRITE]:
+        raise EdgeMevtError(f"the kernel has writable globals, in {', '.join(writable)}")
+    symbols = [s for s in elf.get_section_by_name(".symtab").iter_symbols() if s.name]
+    undefined = [s.name for s in symbols if s["st_shndx"] in ("SHN_UNDEF", "SHN_COMMON")]
+    if foreign := [name for name in undefined if not _SOFT_FLOAT.fullmatch(name)]:
+        raise EdgeMevtError(f"the kernel needs symbols from outside: {', '.join(foreign)}")
+    visible = [s.name for s in symbols if s["st_info"]["bind"] == "STB_GLOBAL"]
+    entry_points = [name for name in visible if name not in undefined]
+    return Contents(sum(section["sh_size"] for section in loaded), entry_points, undefined)
+
+
+def static_library(code: bytes, symbols: list[str]) -> bytes:
+    """An `ar` archive of one object, with the index that linkers require."""
+
+    def member(name: str, content: bytes) -> bytes:
+        header = f"{name:<16}{0:<12}{0:<6}{0:<6}{644:<8}{len(content):<10}`\n"
+        return header.encode() + content + b"\n" * (len(content) % 2)
+
+    def index(offset: int) -> bytes:
+        table = struct.pack(f">{1 + len(symbols)}I", len(symbols), *[offset] * len(symbols))
+        return b"!<arch>\n" + member("/", table + b"".join(s.encode() + b"\0" for s in symbols))
+
+    return index(len(index(0))) + member("kernel.o/", code)
