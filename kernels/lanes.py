@@ -110,6 +110,15 @@ def wrap(typing_context: Any, value: Any) -> Any:
     return _lanewise(types.int32, (value,), lambda builder, kind, v: builder.trunc(v, kind))
 
 
+def _shift(emit: Callable[..., Any]) -> Any:
+    """On 32 unsigned bits. numba's own would shift 64, which a small CPU needs a library for."""
+    operands = (types.uint32, types.uint32)
+    return intrinsic(lambda _, x, places: _lanewise(types.uint32, operands, lambda b, _, *v: emit(b, *v)))
+
+
+shift_left, shift_right = _shift(ir.IRBuilder.shl), _shift(ir.IRBuilder.lshr)
+
+
 @intrinsic
 def truncate(typing_context: Any, x: Any) -> Any:
     """The whole part of a float that an int32 can hold."""

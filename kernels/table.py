@@ -4,7 +4,7 @@ from numba import float32, int32, uint32
 
 from kernels.build import inlined
 from kernels.density import HUGE, lesser
-from kernels.lanes import Real, bits
+from kernels.lanes import Real, bits, shift_left, shift_right
 from kernels.layout import Model
 
 _ONE = float32(1)
@@ -22,9 +22,9 @@ def novelty(model: Model, score: Real) -> Real:
     # A float's bits are a piecewise-linear logarithm: the high ones count knots, and the low
     # ones are the way to the next.
     position = uint32(bits(u) - _ONE_BITS)
-    knot = uint32(position >> uint32((_MANTISSA_BITS - header.knot_bits) & 31))
+    knot = shift_right(position, _MANTISSA_BITS - header.knot_bits)
     if knot >= uint32(header.knots - 1):
         return lesser((score - header.gumbel_location) / header.gumbel_scale, HUGE)
-    fraction = float32(uint32(position << uint32(32 - _MANTISSA_BITS + header.knot_bits)))
+    fraction = float32(shift_left(position, 32 - _MANTISSA_BITS + header.knot_bits))
     below, above = model.table[knot], model.table[int32(knot + 1)]
     return below + fraction * _FROM_WORD * (above - below)

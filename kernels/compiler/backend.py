@@ -71,7 +71,10 @@ def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> 
     module.verify()
     if flaw := re.search(r"^.*(\bdouble\b|stacksave|alloca .*, i\d+ %).*", str(module), re.M):
         sys.exit(f"the kernel may use neither doubles nor a stack of varying size: {flaw[0]}")
-    return emit_and_measure(machine, module)
+    code, stack = emit_and_measure(machine, module)
+    if not hosted:  # one object with this note makes GNU ld warn of each that lacks it
+        code = code.replace(b".note.GNU-stack", b".note.bare-chip")
+    return code, stack
 
 
 if __name__ == "__main__":
