@@ -47,10 +47,14 @@ class Chip:
         cpu.mem_map(0, _MEMORY)
         with (folder / "main.elf").open("rb") as file:
             elf = ELFFile(file)
-            self._at = {s.name: s["st_value"] for s in elf.get_section_by_name(".symtab").iter_symbols()}
+            self._at = {
+                s.name: s["st_value"] for s in elf.get_section_by_name(".symtab").iter_symbols()
+            }
             for segment in elf.iter_segments("PT_LOAD"):
                 cpu.mem_write(segment["p_vaddr"], segment.data())
-            self.flash = sum(s["sh_size"] for s in elf.iter_sections() if s.name in (".text", ".rodata"))
+            self.flash = sum(
+                s["sh_size"] for s in elf.iter_sections() if s.name in (".text", ".rodata")
+            )
         self._count = 0
         assert self._call("start") == 0
         cpu.hook_add(UC_HOOK_CODE, self._tick)
@@ -110,13 +114,31 @@ def measure(mixture: Mixture, folder: Path) -> list[object]:
         worst.append(ours.instructions(lacking).max())
     ram = sizes["state"] + sizes["stack"]
     flash = sizes["kernel"] + sizes["model"]
-    return [f"{n}, {mixture.K}", theirs, calm, f"{theirs / calm:.1f}×", alarming, *worst, flash, ram, peer.flash]
+    return [
+        f"{n}, {mixture.K}",
+        theirs,
+        calm,
+        f"{theirs / calm:.1f}×",
+        alarming,
+        *worst,
+        flash,
+        ram,
+        peer.flash,
+    ]
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         rows = [measure(shapes.random_mixture(*shape), Path(folder)) for shape in shapes.HEADLINE]
-    header = ["n, K", "emlearn", "edge_mevt", "ratio", "alarming", "and 1 missing", "and n−1 missing"]
+    header = [
+        "n, K",
+        "emlearn",
+        "edge_mevt",
+        "ratio",
+        "alarming",
+        "and 1 missing",
+        "and n−1 missing",
+    ]
     header += ["flash, bytes", "RAM, bytes", "emlearn's flash"]
     print_table("Instructions in the worst frame, emulated Cortex-M4F, window 30", header, rows)
 

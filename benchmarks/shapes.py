@@ -24,7 +24,9 @@ def frames(mixture: Mixture, count: int) -> Floats:
 
 
 def detector(mixture: Mixture, **settings: Any) -> NoveltyDetector:
-    return NoveltyDetector.from_mixture(mixture.weights, mixture.means, mixture.covariances, **settings)
+    return NoveltyDetector.from_mixture(
+        mixture.weights, mixture.means, mixture.covariances, **settings
+    )
 
 
 def sklearn_model(mixture: Mixture) -> GaussianMixture:

@@ -1,8 +1,17 @@
 """Novelty detection for sensor streams, at the false-alarm rate you ask for."""
 
-from edge_mevt.detector import NoveltyDetector, load
+from edge_mevt.detector import NoveltyDetector, PeakDetector, load
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.runtime.abi import State
 from edge_mevt.runtime.stream import Stream, Verdict, Verdicts
 
-__all__ = ["EdgeMevtError", "NoveltyDetector", "State", "Stream", "Verdict", "Verdicts", "load"]
+__all__ = [
+    "EdgeMevtError",
+    "NoveltyDetector",
+    "PeakDetector",
+    "State",
+    "Stream",
+    "Verdict",
+    "Verdicts",
+    "load",
+]

@@ -1,7 +1,6 @@
-"""The library's front door."""
+"""The two detectors. Fitting imports its heavy libraries only when it is asked for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -9,17 +8,14 @@ from numpy.typing import ArrayLike
 
 from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
+from edge_mevt.estimator import Detector, blank_names, checked_names
 from edge_mevt.files import PathLike
-from edge_mevt.fitting.settings import Settings
+from edge_mevt.fitting.settings import DEFAULT_P, PeakSettings, Settings
 from edge_mevt.fitting.training import Recording
-from edge_mevt.names import numbered
-from edge_mevt.runtime.frames import as_frames, column_names
-from edge_mevt.runtime.model import Model
-from edge_mevt.runtime.stream import Engine, Stream, Verdicts
-from edge_mevt.summary import describe
+from edge_mevt.runtime.model import Model, Peaks
 
 
-class NoveltyDetector:
+class NoveltyDetector(Detector):
     """Learns normal behaviour from logs, and alarms at a stated false-alarm rate.
 
     Parameters
@@ -71,16 +67,10 @@ class NoveltyDetector:
         self.components, self.density, self.tail, self.drift = components, density, tail, drift
         self.missing, self.hold, self.latch = missing, hold, latch
 
-    def fit(self, X: Any, y: None = None, *, channels: Sequence[str] | None = None) -> Self:
-        """Learns from a 2-D array or DataFrame of normal frames, or a list with one per recording.
-
-        `channels` names an array's columns, or chooses a DataFrame's.
-        """
+    def _learn(self, recordings: Sequence[Recording], names: Sequence[str]) -> Model:
         from edge_mevt.fitting.pipeline import model_from_recordings
 
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        recordings, names = _recordings(X, channels)
-        return self._adopt(model_from_recordings(recordings, names, settings))
+        return model_from_recordings(recordings, names, Settings(**self.get_params()))
 
     @classmethod
     def from_mixture(
@@ -98,76 +88,104 @@ class NoveltyDetector:
         from edge_mevt.stats.mixture import Mixture
 
         mixture = Mixture.checked(weights, means, covariances)
-        names = _checked_names(channels, mixture.n)
+        names = checked_names(channels, mixture.n)
         model = model_from_mixture(mixture, names, Settings(tail=tail, **settings))
         return cls(tail=tail, **settings)._adopt(model)
 
     @classmethod
-    def from_model(cls, model: Model) -> Self:
-        settings = Settings.from_json(model.notes.get("settings", {}))
-        return cls(**vars(settings))._adopt(model)
+    def from_sklearn(cls, mixture: Any, **settings: Any) -> Self:
+        """Adopts a fitted `GaussianMixture` of any covariance type, with its feature names."""
+        if not hasattr(mixture, "covariances_"):
+            raise EdgeMevtError("from_sklearn needs a GaussianMixture that has been fitted")
+        K, n = mixture.means_.shape
+        covariances = mixture.covariances_
+        if mixture.covariance_type in ("diag", "spherical"):
+            covariances = covariances.reshape(K, 1, -1) * np.eye(n)
+        if hasattr(mixture, "feature_names_in_"):
+            settings.setdefault("channels", list(mixture.feature_names_in_))
+        full = np.broadcast_to(covariances, (K, n, n))
+        return cls.from_mixture(mixture.weights_, mixture.means_, full, **settings)
 
-    def _adopt(self, model: Model) -> Self:
-        self.engine_ = Engine(model)
-        return self
+    @classmethod
+    def blank(cls, channels: int | Sequence[str], learn: int = 600, **settings: Any) -> Self:
+        """A detector with no data in it. Each stream learns from its first `learn` frames."""
+        from edge_mevt.fitting.blank import blank_model
 
-    @property
-    def _engine(self) -> Engine:
-        if not hasattr(self, "engine_"):
-            raise EdgeMevtError("this detector is not fitted yet: call fit first")
-        return self.engine_
-
-    @property
-    def model(self) -> Model:
-        return self._engine.model
-
-    @property
-    def channels(self) -> list[str]:
-        """Channel names, in the order of a frame's readings."""
-        return self.model.names
-
-    def scan(self, X: Any) -> Verdicts:
-        """Scores a recording from a fresh state."""
-        return self.stream().scan(X)
-
-    def stream(self) -> Stream:
-        """A fresh state, to push frames or chunks through."""
-        return Stream(self._engine)
+        model = blank_model(blank_names(channels), learn, Settings(tail="hotelling", **settings))
+        return cls(tail="hotelling", **settings)._adopt(model)
 
     def log_density(self, X: Any) -> Floats:
         """ln f of each frame, in the readings' own units."""
+        if "least_score" not in self.model.notes:
+            raise EdgeMevtError(
+                "this model does not know its density's constant; see Verdicts.score"
+            )
         return -(self.scan(X).score.astype(float) + self.model.notes["least_score"])
 
-    def summary(self) -> str:
-        """What was chosen and what to expect, in plain words."""
-        return describe(self.model)
 
-    def save(self, path: PathLike) -> None:
-        self.model.save(path)
+class PeakDetector(Detector):
+    """Watches each channel's peaks, such as the bands of a vibration spectrum.
+
+    Frames form consecutive sets, and each frame's result is that of the last finished set.
+
+    Parameters
+    ----------
+    set_size
+        Frames in a set.
+    subsample
+        How many of a set's top values describe its peak: 3 to 10, or "auto" for the size whose
+        top values are closest to Gaussian.
+    side
+        "max", "min" or "both".
+    method
+        "bayes" keeps a posterior that each calm set updates; "subsample" is one fixed Gumbel law.
+    p
+        The share of normal sets that may alarm, over all channels together.
+    tail
+        "heldout" calibrates p; "published" takes each channel's Gumbel probability at its word.
+    learn
+        Sets, those of `fit` included, after which learning stops, so that wear is not learnt.
+    rate, missing, hold, latch
+        As for `NoveltyDetector`.
+    """
+
+    def __init__(
+        self,
+        set_size: int = 10,
+        subsample: int | str = 3,
+        side: str = "max",
+        method: str = "bayes",
+        p: float = DEFAULT_P,
+        *,
+        tail: str = "heldout",
+        learn: int = 200,
+        rate: float | None = None,
+        missing: float | Mapping[Any, float] | None = None,
+        hold: int | Mapping[Any, int] = 0,
+        latch: bool = False,
+    ) -> None:
+        self.set_size, self.subsample, self.side = set_size, subsample, side
+        self.method, self.p, self.tail, self.learn = method, p, tail, learn
+        self.rate, self.missing, self.hold, self.latch = rate, missing, hold, latch
+
+    def _learn(self, recordings: Sequence[Recording], names: Sequence[str]) -> Model:
+        from edge_mevt.fitting.peaks import peak_model
+
+        return peak_model(recordings, names, PeakSettings(**self.get_params()))
+
+    @classmethod
+    def blank(cls, channels: int | Sequence[str], **settings: Any) -> Self:
+        """A detector with a vague prior. Each stream learns from its own first sets."""
+        from edge_mevt.fitting.peaks import blank_peak_model
+
+        model = blank_peak_model(blank_names(channels), PeakSettings(**settings))
+        return cls(**settings)._adopt(model)
 
 
-def load(path: PathLike) -> NoveltyDetector:
-    """The detector that `save` or `edge-mevt fit` wrote."""
-    return NoveltyDetector.from_model(Model.load(path))
-
-
-def _recordings(X: Any, channels: Sequence[str] | None) -> tuple[list[Recording], list[str]]:
-    several = isinstance(X, list | tuple) and len(X) > 0 and _is_table(X[0])
-    tables = X if several else [X]
-    names = channels or column_names(tables[0])
-    arrays = [as_frames(table, names) for table in tables]
-    if len(widths := {array.shape[1] for array in arrays}) > 1:
-        raise EdgeMevtError(f"the recordings differ in their number of channels: {sorted(widths)}")
-    return [Recording(array) for array in arrays], _checked_names(names, arrays[0].shape[1])
-
-
-def _is_table(data: Any) -> bool:
-    if isinstance(data, list | tuple):
-        return len(data) > 0 and np.iterable(data[0]) and not isinstance(data[0], str)
-    return len(getattr(data, "shape", ())) == 2
-
-
-def _checked_names(names: Sequence[str] | None, count: int) -> list[str]:
-    if names is not None and len(set(names)) != count:
-        raise EdgeMevtError(f"{count} channels need {count} distinct names, not {list(names)}")
-    return list(names or numbered(count))
+def load(path: PathLike) -> NoveltyDetector | PeakDetector:
+    """The detector that `save` or a command wrote."""
+    model = Model.load(path)
+    saved = model.notes.get("settings", {})
+    if isinstance(model.density, Peaks):
+        return PeakDetector(**vars(PeakSettings.from_json(saved)))._adopt(model)
+    return NoveltyDetector(**vars(Settings.from_json(saved)))._adopt(model)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_mevt.runtime.model import Model
+from edge_mevt.runtime.model import Model, Peaks
 
 RATE_TOLERANCE = 1.25  # ratio within which two frame rates count as one
 _SETTLED = 30  # episodes; with this many the rate is known to about a third
@@ -67,6 +67,11 @@ def _structure(model: Model) -> Iterator[tuple[str, str]]:
             f"{_frames(model, training['frames'])} in {plural(training['recordings'], 'recording')}"
         )
         yield "Learnt from", amount + (f", at {rounded(model.rate, 3)} Hz" if model.rate else "")
+    if isinstance(model.density, Peaks):
+        yield from _peak_structure(model, model.density)
+        return
+    if model.learn:
+        yield "Learns", f"on the device, from its first {_frames(model, model.learn)}"
     K, parzen = model.shape.components, settings.get("density") == "parzen"
     density = f"{K} Parzen windows" if parzen else plural(K, "Gaussian")
     chosen = training and settings["components"] == "auto" and settings["tail"] == "heldout"
@@ -91,6 +96,19 @@ def _structure(model: Model) -> Iterator[tuple[str, str]]:
         yield "Sensitivity", "the density alarms when one channel jumps by: " + ", ".join(pairs)
 
 
+def _peak_structure(model: Model, peaks: Peaks) -> Iterator[tuple[str, str]]:
+    settings, sets = peaks.settings, int(peaks.posterior["sets"])
+    side = ("maximum", "minimum", "maximum and minimum")[settings["sides"] - 1]
+    law = "a weighted sum of Gumbel laws" if len(peaks.centroids) > 1 else "a Gumbel law"
+    size = _frames(model, int(settings["set_size"]))
+    yield (
+        "Peaks",
+        f"each channel's {side} in every {size}, under {law} of the top {settings['top']}",
+    )
+    if model.learn > sets:
+        yield "Learns", f"on the device, from {plural(model.learn - sets, 'more calm set')}"
+
+
 def _advice(model: Model) -> Iterator[tuple[str, str]]:
     promise = model.notes.get("promise", {})
     if "low" in promise and model.rank == 1 and model.window > 2:
@@ -106,7 +124,8 @@ def _advice(model: Model) -> Iterator[tuple[str, str]]:
 def _promise(model: Model) -> Iterator[tuple[str, str]]:
     if not (promise := model.notes.get("promise")):
         return
-    share = f"{rounded(100 * promise['p'])}% of normal windows"
+    is_peaks = isinstance(model.density, Peaks)
+    share = f"{rounded(100 * promise['p'])}% of normal {'sets' if is_peaks else 'windows'}"
     if "per" in promise:
         target, unit = promise["false_alarms"], f" per {promise['per']}"
         yield "False alarms", f"{rounded(target)}{unit} ({share})"
@@ -114,16 +133,24 @@ def _promise(model: Model) -> Iterator[tuple[str, str]]:
         target, unit = 100 * promise["p"], "%"
         yield "False alarms", f"{share} reach the alarm level"
     if "low" not in promise:
-        yield (
-            "",
-            f"The {model.notes['settings']['tail']} tail takes frames to be independent draws from "
-            "the density. Real sensors seldom are, and can alarm many times as often.",
-        )
+        yield "", _caveat(model.notes["settings"]["tail"], bool(model.learn), is_peaks)
         return
     low, high = (rounded(target * promise[end]) for end in ("low", "high"))
     low = low if promise["low"] >= 0.01 else "almost 0"
     yield "", f"Expect {low} to {high}{unit} (90% interval) on data like these logs."
     yield "Evidence", _evidence(model, promise)
+
+
+def _caveat(tail: str, learns: bool, is_peaks: bool) -> str:
+    if tail == "published":
+        return "That is the published law's figure for one channel, and the true rate differs."
+    if learns:
+        kind = "independent and Gaussian" if is_peaks else "Gaussian and steady"
+        return f"That holds for readings that are {kind}. For a measured rate, fit on logs."
+    return (
+        f"The {tail} tail takes frames to be independent draws from the density. Real sensors "
+        "seldom are, and can alarm many times as often."
+    )
 
 
 def _evidence(model: Model, promise: dict[str, Any]) -> str:
@@ -143,7 +170,7 @@ def _evidence(model: Model, promise: dict[str, Any]) -> str:
 
 
 def _checks(model: Model) -> Iterator[tuple[str, str]]:
-    if not (training := model.notes.get("training")):
+    if "extremes" not in (training := model.notes.get("training", {})):
         return
     if training["constant"]:
         yield "Constant", f"{', '.join(training['constant'])}: any change will alarm"

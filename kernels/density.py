@@ -21,8 +21,8 @@ from kernels.lanes import (
     where,
     wrap,
 )
-from kernels.layout import Model
-from kernels.memory import Pointer, abreast, at, scratch
+from kernels.layout import Model, triangle
+from kernels.memory import Pointer, abreast, as_floats, at, scratch
 
 ZERO = float32(0)
 HUGE = float32(3e38)  # stands for a term that overflowed
@@ -69,7 +69,7 @@ def mean(component: Component, j: Int) -> Real:
 
 @inlined
 def W(component: Component, i: Int, j: Int) -> Real:
-    row = 1 + component.n + (int32(i * (i + 1)) >> 1)
+    row = 1 + component.n + triangle(i)
     return component.values[int32((row + j) * component.K)]
 
 
@@ -115,7 +115,7 @@ def weight(terms: Pointer, count: Int, nearest: Real) -> Int:
 def frame_score(model: Model, terms: Pointer) -> Real:
     """s of one frame, from its terms: a component to a lane."""
     if model.K == 1:
-        return least_lane(lesser(terms[0], HUGE))
+        return as_floats(terms)[0]
     nearest = least_lane(least(terms, group_count(model)))
     return nearest - log_fixed(lane_total(weight(terms, group_count(model), nearest)))
 
@@ -123,7 +123,7 @@ def frame_score(model: Model, terms: Pointer) -> Real:
 @inlined
 def block_scores(model: Model, terms: Pointer) -> Real:
     """s of a block of frames, from their terms: a frame to a lane."""
-    nearest = least(terms, model.K)
     if model.K == 1:
-        return nearest
+        return terms[0]
+    nearest = least(terms, model.K)
     return nearest - log_fixed(weight(terms, model.K, nearest))

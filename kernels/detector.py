@@ -1,129 +1,88 @@
-"""The entry points of `edge_mevt.h`, where their contracts are.
-
-A frame passes through three stages: `take_in` makes y of the raw readings, the density makes
-a score of y, and `conclude` makes a verdict of the score. Only the first and last keep state,
-so a batch runs the middle one on many frames at once.
-"""
+"""The entry points of `edge_mevt.h`, where their contracts are. `judge.py` has a frame's path."""
 
 from numba import int32, types, uint32
 
-from kernels.alarm import INHIBITED, LATCHED, conclude
-from kernels.build import SIMD, inlined, max_channels, max_components, outlined, promise
-from kernels.density import (
-    ZERO,
-    block_scores,
-    cost,
-    frame_score,
-    group,
-    group_count,
-    one_component,
-    real_only,
-    term,
-)
-from kernels.intake import NAN, UNSCORED, Intake, take_in
-from kernels.lanes import COMPONENT_LANES, FRAME_LANES, Int, like
+from kernels.alarm import INHIBITED, LATCHED, set_blame_level
+from kernels.build import SIMD, inlined, outlined, promise
+from kernels.intake import NAN
+from kernels.judge import judge_block, judge_frame
+from kernels.lanes import FRAME_LANES, Int
 from kernels.layout import (
+    NEVER,
     VERDICT_WORDS,
-    Model,
-    State,
     abi,
     as_header,
     as_status,
     as_verdict,
     attach,
-    model_of,
+    built_with,
+    is_kind,
+    learnt_words,
     open_state,
 )
-from kernels.memory import (
-    Pointer,
-    address,
-    as_floats,
-    at,
-    gather,
-    scratch,
-)
-from kernels.projection import partial_terms
-from kernels.validation import checked_state_size
+from kernels.memory import Pointer, address, as_bytes, at
+from kernels.peaks import open_peaks, prior, start_set
+from kernels.validation import checked_state_size, crc32
 from kernels.window import clear_window
 
-_READY = 0x59444552  # "REDY"
+_READY = 0x4D004D00  # no usual fill pattern, and one instruction to compare with on Arm
+_SEAL_WORDS = 2  # before what was learnt: a checksum of the rest, and the model's checksum
 _Words = types.CPointer(types.int32)
 _Floats = types.CPointer(types.float32)
 _push_entry = types.ExternalFunction(promise("edge_mevt_push"), int32(_Words, _Floats, _Words))
 
 
 @inlined
-def judge_frame(model: Model, state: State, y: Pointer, intake: Intake, out: Pointer) -> None:
-    terms = scratch(cost(group(model, 0)), (max_components() - 1) // COMPONENT_LANES + 1)
-    if intake.trouble & UNSCORED:
-        partial_terms(model.words, y, terms)
-    elif model.K == 1:
-        terms[0] = like(terms[0], term(one_component(model, 0), y))
-    else:
-        for g in range(group_count(model)):
-            terms[g] = real_only(model, g, term(group(model, g), y))
-    conclude(model, state, y, intake, frame_score(model, terms), as_floats(terms), int32(1), out)
-
-
-@inlined
-def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> None:
-    """FRAME_LANES consecutive frames."""
-    lanes = gather(frames, 0)
-    rows = scratch(ZERO, FRAME_LANES * max_channels())
-    intakes = scratch(Intake(int32(0), int32(0)), FRAME_LANES)
-    y, terms = scratch(lanes, max_channels()), scratch(lanes, max_components())
-    scores = scratch(lanes, 1)
-    n = model.n
-    for i in range(int32(FRAME_LANES)):
-        intakes[i] = take_in(model, state, at(frames, i * n), at(rows, i * n))
-    for j in range(n):
-        y[j] = gather(at(rows, j), n)
-    for k in range(model.K):
-        terms[k] = term(one_component(model, k), y)
-    scores[0] = block_scores(model, terms)
-    for i in range(int32(FRAME_LANES)):
-        row, intake, verdict = at(rows, i * n), intakes[i], at(out, i * VERDICT_WORDS)
-        if intake.trouble & UNSCORED:
-            judge_frame(model, state, row, intake, verdict)
-        else:
-            score, its_terms = as_floats(scores)[i], at(as_floats(terms), i)
-            conclude(model, state, row, intake, score, its_terms, int32(FRAME_LANES), verdict)
-
-
-@inlined
-def readiness(state: Pointer) -> Int:
-    if address(state) == 0:
+def readiness(words: Pointer) -> Int:
+    if address(words) == 0:
         return abi.NULL_POINTER
-    if as_status(state).ready != _READY:
+    if as_status(words).ready != _READY:
         return abi.UNINITIALISED
-    if model_of(state).header.checksum != as_status(state).checksum:
+    if open_state(words)[0].header.checksum != as_status(words).checksum:
         return abi.MODEL_CHANGED
     return abi.OK
 
 
 @outlined
 def restart(words: Pointer) -> None:
-    model = model_of(words)
-    state = open_state(words, model.n)
-    status, history = state.status, state.history
+    """Forgets the frames so far, but not what they taught."""
+    model, state = open_state(words)
+    status, history, span = state.status, state.history, model.header.window
+    if is_kind(model.header, abi.PEAKS):
+        peaks = open_peaks(model, state)
+        start_set(peaks)
+        peaks.set.extreme, peaks.set.score, span = 0, 0, int32(span * peaks.settings.set_size)
     status.flags &= INHIBITED | LATCHED
-    status.unfilled, status.had_gap = model.header.window - 1, 0
+    status.filling, status.had_gap = 1 - span, 0
     for j in range(model.n):
         history.last[j] = history.previous[j] = NAN
-        history.repeats[j] = history.absent[j] = history.lost[j] = 0
+        history.absent[j] = history.lost[j] = 0
+        history.patience[j] = NEVER
+    set_blame_level(model, state)
     clear_window(model, state)
+
+
+@outlined
+def forget(words: Pointer) -> None:
+    model, state = open_state(words)
+    for i in range(learnt_words(model)):
+        state.learnt[i] = prior(model)[i] if is_kind(model.header, abi.PEAKS) else 0
+    for j in range(model.n if is_kind(model.header, abi.LEARN) else int32(0)):
+        model.frozen_limit[j] = abi.MIN_PATIENCE
+    state.status.flags &= INHIBITED
+    restart(words)
 
 
 def state_size(model: Pointer, model_size: Int) -> Int:
     return checked_state_size(model, model_size)
 
 
-def init(state: Pointer, size: Int, model: Pointer, model_size: Int) -> Int:
-    if address(state) == 0:
+def init(words: Pointer, size: Int, model: Pointer, model_size: Int) -> Int:
+    if address(words) == 0:
         return abi.NULL_POINTER
-    if address(state) & 3:
+    if address(words) & 3:
         return abi.MISALIGNED
-    status = as_status(state)
+    status = as_status(words)
     if size >= uint32(4):
         status.ready = 0
     needed = checked_state_size(model, model_size)
@@ -131,68 +90,117 @@ def init(state: Pointer, size: Int, model: Pointer, model_size: Int) -> Int:
         return needed
     if size < uint32(needed):
         return abi.STATE_TOO_SMALL
-    attach(state, model)
+    attach(words, model)
     status.checksum, status.flags, status.blamed = as_header(model).checksum, 0, 0
-    restart(state)
+    forget(words)
     status.ready = _READY
     return abi.OK
 
 
 def push(words: Pointer, frame: Pointer, out: Pointer) -> Int:
-    y = scratch(ZERO, max_channels())
-    if address(out) == 0:
-        return abi.NULL_POINTER
-    status = readiness(words) if address(frame) else abi.NULL_POINTER
-    if status != abi.OK:
+    status = readiness(words) if address(frame) and address(out) else abi.NULL_POINTER
+    if status == abi.OK:
+        model, state = open_state(words)
+        judge_frame(model, state, frame, out)
+    elif address(out):
         verdict = as_verdict(out)
         verdict.novelty = verdict.score = NAN
         verdict.state, verdict.alarm, verdict.degraded, verdict.channel = 0, 0, 0, -1
-        return status
-    model = model_of(words)
-    state = open_state(words, model.n)
-    judge_frame(model, state, y, take_in(model, state, frame, y), out)
-    return abi.OK
+    return status
 
 
 def push_many(words: Pointer, frames: Pointer, count: Int, out: Pointer) -> Int:
     if address(out) == 0:
         return abi.NULL_POINTER
     status = readiness(words) if address(frames) else abi.NULL_POINTER
-    n = int32(0)  # on failure, push only marks each verdict
-    if status == abi.OK:
-        model = model_of(words)
-        n = model.n
-        while SIMD and count >= uint32(FRAME_LANES):
-            judge_block(model, open_state(words, n), frames, out)
-            frames, out = at(frames, FRAME_LANES * n), at(out, FRAME_LANES * VERDICT_WORDS)
-            count = uint32(count - FRAME_LANES)
+    n = open_state(words)[0].n if status == abi.OK else int32(0)  # else push only marks verdicts
     while count:
-        _push_entry(words, frames, out)
-        frames, out, count = at(frames, n), at(out, VERDICT_WORDS), uint32(count - 1)
+        size, judged = min(count, uint32(FRAME_LANES)), False
+        if SIMD and size == FRAME_LANES and status == abi.OK:
+            model, state = open_state(words)
+            judged = judge_block(model, state, frames, out)
+        for i in range(int32(0 if judged else size)):
+            _push_entry(words, at(frames, i * n), at(out, i * VERDICT_WORDS))
+        frames, out, count = (
+            at(frames, size * n),
+            at(out, size * VERDICT_WORDS),
+            uint32(count - size),
+        )
     return status
 
 
-def reset(state: Pointer) -> Int:
-    status = readiness(state)
+def reset(words: Pointer) -> Int:
+    status = readiness(words)
     if status == abi.OK:
-        restart(state)
+        restart(words)
     return status
 
 
-def inhibit(state: Pointer, on: Int) -> Int:
-    status = readiness(state)
-    if status == abi.OK and (on != 0) != (as_status(state).flags & INHIBITED != 0):
-        as_status(state).flags ^= INHIBITED
+def inhibit(words: Pointer, on: Int) -> Int:
+    status = readiness(words)
+    if status == abi.OK and (on != 0) != (as_status(words).flags & INHIBITED != 0):
+        as_status(words).flags ^= INHIBITED
         if not on:
-            restart(state)
+            restart(words)
     return status
 
 
-def acknowledge(state: Pointer) -> Int:
-    status = readiness(state)
+def acknowledge(words: Pointer) -> Int:
+    status = readiness(words)
     if status == abi.OK:
-        as_status(state).flags &= ~LATCHED
+        as_status(words).flags &= ~LATCHED
     return status
+
+
+@inlined
+def sealed_size(words: Pointer, buffer: Pointer) -> Int:
+    """The bytes of a copy of what was learnt, or why there can be none."""
+    if not built_with(abi.LEARN | abi.PEAKS):
+        return abi.NOT_A_LEARNER
+    status = readiness(words) if address(buffer) & 3 == 0 else abi.MISALIGNED
+    if status != abi.OK:
+        return status
+    count = learnt_words(open_state(words)[0])
+    return int32(4 * (_SEAL_WORDS + count)) if count else abi.NOT_A_LEARNER
+
+
+def save_learnt(words: Pointer, buffer: Pointer, size: Int) -> Int:
+    needed = sealed_size(words, buffer)
+    if needed < 0 or address(buffer) == 0:
+        return needed
+    if size < uint32(needed):
+        return abi.TRUNCATED
+    model, state = open_state(words)
+    for i in range(learnt_words(model)):
+        buffer[int32(_SEAL_WORDS + i)] = state.learnt[i]
+    buffer[1] = model.header.checksum
+    buffer[0] = crc32(as_bytes(buffer), uint32(4), uint32(needed))
+    return needed
+
+
+def restore_learnt(words: Pointer, buffer: Pointer, size: Int) -> Int:
+    needed = sealed_size(words, buffer) if address(buffer) else abi.NULL_POINTER
+    if needed < 0:
+        return needed
+    if size < uint32(needed):
+        return abi.TRUNCATED
+    if crc32(as_bytes(buffer), uint32(4), uint32(needed)) != uint32(buffer[0]):
+        return abi.BAD_CHECKSUM
+    model, state = open_state(words)
+    if uint32(buffer[1]) != model.header.checksum:
+        return abi.OTHER_MODEL
+    for i in range(learnt_words(model)):
+        state.learnt[i] = buffer[int32(_SEAL_WORDS + i)]
+    restart(words)
+    return abi.OK
+
+
+def relearn(words: Pointer) -> Int:
+    status = sealed_size(words, words)
+    if status < 0:
+        return status
+    forget(words)
+    return abi.OK
 
 
 ENTRY_POINTS = {
@@ -203,4 +211,7 @@ ENTRY_POINTS = {
     reset: int32(_Words),
     inhibit: int32(_Words, int32),
     acknowledge: int32(_Words),
+    save_learnt: int32(_Words, _Words, uint32),
+    restore_learnt: int32(_Words, _Words, uint32),
+    relearn: int32(_Words),
 }

@@ -27,12 +27,14 @@ enum edge_mevt_status {
     EDGE_MEVT_STATE_TOO_SMALL = -9,
     EDGE_MEVT_UNINITIALISED = -10,  /* init has not succeeded on this state */
     EDGE_MEVT_MODEL_CHANGED = -11,  /* the model was erased or replaced since init */
-    EDGE_MEVT_SELF_TEST_FAILED = -12
+    EDGE_MEVT_SELF_TEST_FAILED = -12,
+    EDGE_MEVT_NOT_A_LEARNER = -13,  /* this model learns nothing on the device */
+    EDGE_MEVT_OTHER_MODEL = -14     /* what was learnt belongs to another model */
 };
 
 /* What the detector thinks. 0 is none of these, so zeroed memory never reads as healthy. */
 enum edge_mevt_state {
-    EDGE_MEVT_LEARNING = 1,     /* the model is not ready to judge */
+    EDGE_MEVT_LEARNING = 1,     /* the model is still learning on the device */
     EDGE_MEVT_WARMING = 2,      /* nothing extreme so far, but the window is not yet full */
     EDGE_MEVT_NORMAL = 3,
     EDGE_MEVT_ALARM = 4,
@@ -42,7 +44,7 @@ enum edge_mevt_state {
 };
 
 typedef struct {
-    float novelty;    /* -ln p of the window that ends here; NaN when there is no data */
+    float novelty;    /* -ln p of the window that ends here; NaN if learning or no data */
     float score;      /* -ln density of this frame alone, above the model's least; NaN likewise */
     uint8_t state;    /* an edge_mevt_state, or 0 if the call failed */
     uint8_t alarm;    /* 1 exactly when state is EDGE_MEVT_ALARM */
@@ -80,6 +82,20 @@ int32_t edge_mevt_inhibit(void *state, int32_t on);
 
 /* Releases a latched alarm. If its cause is still in the window, it latches again. */
 int32_t edge_mevt_acknowledge(void *state);
+
+/* The last three are for models that learn on the device. Besides failing as push does, they
+ * return NOT_A_LEARNER for any other model. */
+
+/* Copies what has been learnt so far, with a checksum, and returns its length in bytes; or
+ * TRUNCATED if `size` is too small. With a null buffer it only returns the length. */
+int32_t edge_mevt_save_learnt(const void *state, void *buffer, uint32_t size);
+
+/* Carries on from such a copy, and resets. Fails with MISALIGNED, TRUNCATED, BAD_CHECKSUM or
+ * OTHER_MODEL, and then changes nothing. */
+int32_t edge_mevt_restore_learnt(void *state, const void *buffer, uint32_t size);
+
+/* Forgets what was learnt on the device, and starts again. */
+int32_t edge_mevt_relearn(void *state);
 
 #ifdef __cplusplus
 }

@@ -5,6 +5,7 @@
  *   channels    edge_mevt_channel, field by field: every centre, then every scale, ...
  *   mixture     rows of one float per component: the cost c, the n means, then the lower
  *               triangle of W row by row. A component's density is exp(-c - |W (y - mean)|^2).
+ *               With EDGE_MEVT_PEAKS, edge_mevt_peaks and its arrays are here instead.
  *   table       one novelty per knot
  *   notes       UTF-8 JSON for the host, up to `size`; the kernel only checksums it
  */
@@ -21,7 +22,12 @@ enum edge_mevt_format {
     EDGE_MEVT_MAX_WINDOW = 65535,
     EDGE_MEVT_MIN_KNOTS = 8, /* SIMD loads of the mixture's last row run on into the table */
     EDGE_MEVT_MAX_KNOTS = 4097,
-    EDGE_MEVT_MAX_KNOT_BITS = 12
+    EDGE_MEVT_MAX_KNOT_BITS = 12,
+    EDGE_MEVT_MAX_LEARN = 1000000, /* float32 sums stay accurate this far */
+    EDGE_MEVT_MAX_SET = 32767,
+    EDGE_MEVT_MAX_TOP = 10,
+    EDGE_MEVT_MIN_PATIENCE = 120, /* frames: a shorter absence or standstill is never a fault, */
+    EDGE_MEVT_PATIENCE = 5        /* nor is one within this many times the longest normal one */
 };
 
 /* A kernel built without a feature refuses a model that needs it. */
@@ -31,7 +37,9 @@ enum edge_mevt_feature {
     EDGE_MEVT_LEVELS = 4, /* level tests, and drift */
     EDGE_MEVT_RANK = 8,
     EDGE_MEVT_LATCH = 16,
-    EDGE_MEVT_ALL_FEATURES = 31
+    EDGE_MEVT_LEARN = 32, /* one Gaussian, learnt on the device */
+    EDGE_MEVT_PEAKS = 64, /* the peak detector */
+    EDGE_MEVT_ALL_FEATURES = 127
 };
 
 typedef struct {
@@ -44,6 +52,7 @@ typedef struct {
     int32_t components;
     int32_t window;
     int32_t rank;
+    int32_t learn;     /* frames, or sets of a peak detector, after which learning stops */
     float alarm_level; /* window scores at which an alarm rises, and below which it clears */
     float clear_level;
     int32_t knots;
@@ -60,10 +69,32 @@ typedef struct {
     float marker;          /* a reading that means "missing"; NaN for none */
     uint32_t hold;         /* frames for which the last reading stands in for a missing one */
     uint32_t absent_limit; /* dead when absent for more frames than this ... */
-    uint32_t frozen_limit; /* ... or when it repeats more often than this; all ones for never */
+    uint32_t frozen_limit; /* ... or once it has repeated this often; all ones for never */
     float persistence;     /* if above 0, the density scores y - persistence * previous y */
     float level_range;     /* if level_gain is above 0, a frame scores at least */
     float level_gain;      /* level_gain * (|y| - level_range)^2 once |y| is past the range */
 } edge_mevt_channel;
+
+enum edge_mevt_side { EDGE_MEVT_MAXIMA = 1, EDGE_MEVT_MINIMA = 2 };
+
+/* A track is one side of one channel: all the maxima, then all the minima, which are negated.
+ * After this record come `components` floats, the centroids of a standard normal's equal
+ * slices; an edge_mevt_posterior; each track's mean; and each track's b. */
+typedef struct {
+    int32_t set_size;
+    int32_t top;     /* values of each set that teach */
+    int32_t sides;
+    int32_t warm_up; /* sets to learn before the first verdict */
+    float location;  /* of the Gumbel law, for a standard normal */
+    float scale;
+    float caution;   /* peaks are divided by 1 + caution / sets */
+} edge_mevt_peaks;
+
+/* What all tracks share of their normal-gamma posteriors. */
+typedef struct {
+    int32_t sets;
+    float beta;
+    float a;
+} edge_mevt_posterior;
 
 #endif

@@ -1,43 +1,72 @@
-"""exp and log without libm, for the one place that needs them: a sum of exponentials.
+"""exp, log and sqrt without libm. The polynomials are minimax fits, good to 3e-6."""
 
-The sum is kept in fixed point. Integer addition is associative, so any SIMD width gives the
-same bits. The polynomials are minimax fits, good to 3e-6.
-"""
+from numba import float32, int32
 
-from numba import float32
+from kernels.build import inlined, outlined
+from kernels.lanes import Int, Real, bits, frexp, from_bits, ldexp, to_float, truncate, where
 
-from kernels.build import inlined
-from kernels.lanes import Int, Real, bits, frexp, ldexp, truncate, where
-
-_POINT = 22  # 1 is 2^22, so an int32 holds the sum over every component
-_ONE = float32(2**_POINT)
-_NEGLIGIBLE = float32(16)  # exp(-16) is below the last place
+_ONE, _HALF = float32(1), float32(0.5)
 _LOG2_E = float32(1.44269504)
 _LN_2 = float32(0.693147181)
 _ROUNDER = float32(1.5 * 2**23)  # adding it leaves the nearest integer in the low bits
-_E1, _E2, _E3, _E4 = (
-    float32(c * 2**_POINT) for c in (0.693124193, 0.240240986, 0.0559064267, 0.00958285314)
-)
+_E1, _E2, _E3, _E4 = map(float32, (0.693124193, 0.240240986, 0.0559064267, 0.00958285314))
 _L1, _L2, _L3, _L4, _L5, _L6 = map(
     float32, (0.999901644, -0.497875073, 0.317649048, -0.193760926, 0.0855699096, -0.0183388564)
 )
+_ROOT_BIAS = 0x1FBD1DF5  # halving a float's bits and adding this is its root, within 4%
+
+# Sums of exponentials are kept in fixed point. Integer addition is associative, so any SIMD
+# width gives the same bits.
+_POINT = float32(22)  # 1 is 2^22, so an int32 holds the sum over every component
+_NEGLIGIBLE = float32(16)  # exp(-16) is below the last place
+
+
+@inlined
+def scaled_exp2(power: Real, rounder: Real) -> Real:
+    """2^power, times 2^(rounder - _ROUNDER)."""
+    rounded = power + rounder
+    f = power - (rounded - rounder)
+    f2 = f * f
+    return ldexp((_ONE + _E1 * f) + f2 * ((_E2 + _E3 * f) + f2 * _E4), bits(rounded))
+
+
+@inlined
+def scaled_log(x: Real, places: Real) -> Real:
+    """ln(x / 2^places)."""
+    mantissa, exponent = frexp(x)
+    f = mantissa - _ONE
+    f2 = f * f
+    tail = (_L3 + _L4 * f) + f2 * (_L5 + _L6 * f)
+    return ((exponent - places) * _LN_2 + f * _L1) + f2 * (_L2 + f * tail)
+
+
+@inlined
+def exp(x: Real) -> Real:
+    """For |x| below 87."""
+    return scaled_exp2(x * _LOG2_E, _ROUNDER)
+
+
+@inlined
+def log(x: Real) -> Real:
+    return scaled_log(x, float32(0))
 
 
 @inlined
 def fixed_exp(t: Real) -> Int:
     """exp(-t) in fixed point, for t >= 0. NaN gives 0."""
     power = where(t < _NEGLIGIBLE, t, _NEGLIGIBLE) * -_LOG2_E
-    rounded = power + _ROUNDER
-    f = power - (rounded - _ROUNDER)
-    f2 = f * f
-    return truncate(ldexp((_ONE + _E1 * f) + f2 * ((_E2 + _E3 * f) + f2 * _E4), bits(rounded)))
+    return truncate(scaled_exp2(power, _ROUNDER + _POINT))
 
 
 @inlined
 def log_fixed(total: Int) -> Real:
-    """The natural logarithm of a fixed-point sum."""
-    mantissa, exponent = frexp(total)
-    f = mantissa - float32(1)
-    f2 = f * f
-    tail = (_L3 + _L4 * f) + f2 * (_L5 + _L6 * f)
-    return ((exponent - float32(_POINT)) * _LN_2 + f * _L1) + f2 * (_L2 + f * tail)
+    return scaled_log(to_float(total), _POINT)
+
+
+@outlined
+def sqrt(x: Real) -> Real:
+    """For a positive x, by Newton's method."""
+    root = from_bits((bits(x) >> 1) + _ROOT_BIAS)
+    for _ in range(int32(3)):
+        root = _HALF * (root + x / root)
+    return root

@@ -1,105 +1,131 @@
-"""From raw readings to the vector y that the density scores: markers, hold, centring, drift,
-and the watch for dead sensors. A NaN in y means that the channel cannot be scored."""
+"""From raw readings to the vector y that is scored: markers, centring, hold, drift, and the
+watch for dead sensors. A NaN in y means that the channel cannot be scored.
+
+Where y is in lanes, they hold consecutive frames.
+"""
 
 from math import isnan, nan
-from typing import NamedTuple
 
 from numba import float32, int32, uint32
 
 from kernels.build import inlined, outlined
 from kernels.density import HUGE, ZERO, lesser
-from kernels.keys import key_of, larger
-from kernels.lanes import Int, Real, where
-from kernels.layout import Model, State, abi, built_with, open_model, open_state
-from kernels.memory import Pointer
+from kernels.lanes import Int, Real, any_lane, bits, lane_count, last_lane, like, preceding, where
+from kernels.layout import NEVER, Model, State, abi, built_with, open_state
+from kernels.memory import Pointer, at
 
 NAN = float32(nan)
 
-# What was wrong with a frame. The low bits of DEAD's word name the channel, as a key's do.
+# What was wrong with a frame. With DEAD, the low bits name the channel, as a key's do.
 DEAD = 1 << 8
 DEGRADED = 1 << 9
 EMPTY = 1 << 10
 UNSCORED = 1 << 11  # y holds a NaN
 
 
-class Intake(NamedTuple):
-    trouble: Int
-    level: Int  # the largest key of the level tests
-
-
 @inlined
 def standardise(model: Model, j: Int, reading: Real) -> Real:
-    return (reading - model.channel.centre[j]) * model.channel.scale[j]
+    y = (reading - model.channel.centre[j]) * model.channel.scale[j]
+    return where(reading != model.channel.marker[j], y, NAN) if built_with(abi.MARKERS) else y
 
 
 @inlined
-def take_in(model: Model, state: State, frame: Pointer, y: Pointer) -> Intake:
-    channel, history = model.channel, state.history
-    suspect = False
-    for j in range(model.n):  # without branches, so that it vectorises
-        reading = frame[j]
-        if built_with(abi.MARKERS):
-            reading = where(reading == channel.marker[j], NAN, reading)
-        last, repeats = history.last[j], history.repeats[j]
-        missing = isnan(reading)
-        repeats = where(reading == last, uint32(repeats + 1), where(missing, repeats, uint32(0)))
-        history.last[j], history.repeats[j] = where(missing, last, reading), repeats
-        suspect |= missing | (repeats > channel.frozen_limit[j])
-        y[j] = standardise(model, j, reading)
-    trouble = int32(0)
-    if suspect:
-        trouble = triage(model.words, state.words, y)
-    else:
-        state.status.had_gap = 0
-    if built_with(abi.LEVELS) and model.header.features & abi.LEVELS:
-        return predict(model, state, y, trouble)
-    return Intake(trouble, int32(0))
+def has_levels(model: Model) -> bool:
+    return built_with(abi.LEVELS) and model.header.features & abi.LEVELS != 0
+
+
+@inlined
+def take_regular(model: Model, state: State, frames: Pointer, y: Pointer) -> bool:
+    """Takes in frames if no reading is missing and none can be frozen; else does nothing."""
+    history, count = state.history, lane_count(y[0])
+    total, patient = y[0], history.patience[0] > uint32(count)
+    for j in range(int32(1), model.n):
+        total = total + y[j]
+        patient &= history.patience[j] > uint32(count)
+    if built_with(abi.LEVELS):  # prediction would turn two infinities into a NaN
+        total = total - total
+    if any_lane(total != total) or not patient:
+        return False
+    for j in range(model.n):
+        count_repeats(model, state, j, at(frames, j), count)
+    state.status.had_gap = 0
+    return True
+
+
+@inlined
+def count_repeats(model: Model, state: State, j: Int, readings: Pointer, count: Int) -> None:
+    """After `count` frames of channel j, only the run of equal readings at their end matters."""
+    history = state.history
+    newest, run = readings[int32((count - 1) * model.n)], int32(1)
+    while run < count and bits(readings[int32((count - 1 - run) * model.n)]) == bits(newest):
+        run = int32(run + 1)
+    unbroken = (run == count) & (bits(history.last[j]) == bits(newest))
+    afresh = uint32(model.frozen_limit[j] - (run - 1))
+    history.patience[j] = where(unbroken, uint32(history.patience[j] - run), afresh)
+    history.last[j] = newest
 
 
 @outlined
-def triage(model_words: Pointer, state_words: Pointer, y: Pointer) -> Int:
-    """Holds slow channels, and reports missing and dead ones."""
-    model = open_model(model_words)
-    state = open_state(state_words, model.n)
+def take_irregular(words: Pointer, frame: Pointer, y: Pointer) -> Int:
+    """Takes in any one frame. Holds slow channels, and reports missing and dead ones."""
+    model, state = open_state(words)
     channel, history = model.channel, state.history
-    trouble, usable = int32(0), False
+    trouble = int32(EMPTY)
     for j in range(model.n):
-        absent = history.absent[j] if state.status.had_gap else uint32(0)
-        absent = count_up(absent) if isnan(y[j]) else uint32(0)
-        history.absent[j] = absent
-        if built_with(abi.HOLD) and isnan(y[j]) and absent <= channel.hold[j]:
-            y[j] = standardise(model, j, history.last[j])
-        frozen = history.repeats[j] > channel.frozen_limit[j]
-        if frozen:
-            history.repeats[j] = channel.frozen_limit[j] + 1  # so that it cannot wrap round
-        if (frozen or absent > channel.absent_limit[j]) and not trouble & DEAD:
-            trouble = int32(trouble | DEAD | j)
+        y[j] = standardise(model, j, frame[j])
+        absent = history.absent[j] if state.status.had_gap and isnan(y[j]) else uint32(0)
         if isnan(y[j]):
-            trouble = int32(trouble | DEGRADED | UNSCORED)
+            absent = uint32(absent + (absent != NEVER))
+            if built_with(abi.HOLD) and absent <= channel.hold[j]:
+                y[j] = standardise(model, j, history.last[j])
         else:
-            usable = True
+            least = NEVER if model.frozen_limit[j] == NEVER else uint32(1)  # so that it cannot wrap
+            history.patience[j] = max(history.patience[j], least)
+            count_repeats(model, state, j, at(frame, j), int32(1))
+        history.absent[j] = absent
+        if (history.patience[j] == 0 or absent > channel.absent_limit[j]) and not trouble & DEAD:
+            trouble = int32(trouble | DEAD | j)
+        trouble = int32(trouble | DEGRADED | UNSCORED if isnan(y[j]) else trouble & ~EMPTY)
     state.status.had_gap = 1
-    return trouble if usable else int32(trouble | EMPTY)
+    return trouble
 
 
 @inlined
-def count_up(count: Int) -> Int:
-    return uint32(count + 1) if uint32(count + 1) else count
-
-
-@inlined
-def predict(model: Model, state: State, y: Pointer, trouble: Int) -> Intake:
-    """Tests levels, and turns each drifting channel into its one-step prediction error."""
-    channel, history = model.channel, state.history
-    level = int32(0)
+def test_levels(model: Model, y: Pointer) -> tuple[Real, Int]:
+    """The highest score of any channel's own level test, and that channel."""
+    channel = model.channel
+    highest, which = like(y[0], ZERO), like(y[0], int32(0))
     for j in range(model.n):
         if channel.level_gain[j] > ZERO:
-            excess = abs(y[j]) - channel.level_range[j]
-            if excess > ZERO:
-                score = lesser(channel.level_gain[j] * excess * excess, HUGE)
-                level = larger(level, int32(key_of(score) | j))
-        if channel.persistence[j] > ZERO:
-            y[j], history.previous[j] = y[j] - channel.persistence[j] * history.previous[j], y[j]
-            if isnan(y[j]):  # no predecessor: only the level counts
-                trouble = int32(trouble | UNSCORED)
-    return Intake(trouble, level)
+            excess = where(y[j] < ZERO, ZERO - y[j], y[j]) - channel.level_range[j]
+            excess = where(excess > ZERO, excess, ZERO)
+            score = lesser(channel.level_gain[j] * excess * excess, HUGE)
+            highest, which = (
+                where(highest < score, score, highest),
+                where(highest < score, j, which),
+            )
+    return highest, which
+
+
+@inlined
+def can_predict(model: Model, state: State) -> bool:
+    """Whether every drifting channel has a finite predecessor."""
+    for j in range(model.n):
+        if model.channel.persistence[j] > ZERO and not abs(state.history.previous[j]) < HUGE:
+            return False
+    return True
+
+
+@inlined
+def predict(model: Model, state: State, y: Pointer) -> bool:
+    """Turns each drifting channel into its one-step prediction error.
+
+    Returns whether some error is NaN for want of a predecessor; then only the level counts.
+    """
+    previous, unscored = state.history.previous, False
+    for j in range(model.n):
+        if model.channel.persistence[j] > ZERO:
+            error = y[j] - model.channel.persistence[j] * preceding(y[j], previous[j])
+            y[j], previous[j] = error, last_lane(y[j])
+            unscored |= any_lane(error != error)
+    return unscored

@@ -19,7 +19,7 @@ Real: TypeAlias = Any  # a float32, or lanes of them
 Int: TypeAlias = Any  # an int32, or lanes of them
 
 COMPONENT_LANES = 8 if SIMD else 1  # one frame is scored on this many components at once
-FRAME_LANES = 16 if SIMD else 1  # a batch scores this many frames at once
+FRAME_LANES = 32 if SIMD else 1  # a batch scores this many frames at once
 
 _I32 = ir.IntType(32)
 
@@ -86,6 +86,7 @@ _define(operator.add, types.float32, types.float32, ir.IRBuilder.fadd)
 _define(operator.sub, types.float32, types.float32, ir.IRBuilder.fsub)
 _define(operator.mul, types.float32, types.float32, ir.IRBuilder.fmul)
 _define(operator.truediv, types.float32, types.float32, ir.IRBuilder.fdiv)
+_define(operator.ne, types.float32, types.boolean, lambda b, x, y: b.fcmp_unordered("!=", x, y))
 _define(operator.lt, types.float32, types.boolean, lambda b, x, y: b.fcmp_ordered("<", x, y))
 
 
@@ -113,7 +114,9 @@ def wrap(typing_context: Any, value: Any) -> Any:
 def _shift(emit: Callable[..., Any]) -> Any:
     """On 32 unsigned bits. numba's own would shift 64, which a small CPU needs a library for."""
     operands = (types.uint32, types.uint32)
-    return intrinsic(lambda _, x, places: _lanewise(types.uint32, operands, lambda b, _, *v: emit(b, *v)))
+    return intrinsic(
+        lambda _, x, places: _lanewise(types.uint32, operands, lambda b, _, *v: emit(b, *v))
+    )
 
 
 shift_left, shift_right = _shift(ir.IRBuilder.shl), _shift(ir.IRBuilder.lshr)
@@ -137,21 +140,24 @@ def from_bits(typing_context: Any, pattern: Any) -> Any:
 
 
 @intrinsic
-def frexp(typing_context: Any, whole: Any) -> Any:
-    """Floats (m, e) with m in [1, 2) and m · 2^e equal to a positive integer."""
-    width = _width(whole)
-    real = lanes_of(types.float32, width)
-    result = types.UniTuple(real, 2)
+def to_float(typing_context: Any, whole: Any) -> Any:
+    return _lanewise(types.float32, (whole,), lambda builder, kind, v: builder.sitofp(v, kind))
+
+
+@intrinsic
+def frexp(typing_context: Any, x: Any) -> Any:
+    """Floats (m, e) with m in [1, 2) and m · 2^e equal to a positive x."""
+    result = types.UniTuple(x, 2)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = context.get_value_type(real)
-        shift, bias = (_broadcast(builder, _I32(value), width) for value in (23, 127))
-        pattern = builder.bitcast(builder.sitofp(values[0], kind), values[0].type)
+        kind = values[0].type
+        shift, bias = (_broadcast(builder, _I32(value), _width(x)) for value in (23, 127))
+        pattern = builder.bitcast(values[0], shift.type)
         exponent = builder.sub(builder.lshr(pattern, shift), bias)
         mantissa = builder.bitcast(builder.sub(pattern, builder.shl(exponent, shift)), kind)
         return context.make_tuple(builder, result, [mantissa, builder.sitofp(exponent, kind)])
 
-    return result(whole), generate
+    return result(x), generate
 
 
 @intrinsic
@@ -179,6 +185,33 @@ def first_lanes(typing_context: Any, x: Any, count: Any) -> Any:
     return _lanewise(types.boolean, (x, types.int32), emit)
 
 
+@intrinsic
+def lane_count(typing_context: Any, x: Any) -> Any:
+    return types.int32(x), lambda *_: _I32(_width(x))
+
+
+@intrinsic
+def last_lane(typing_context: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return (
+            builder.extract_element(values[0], _I32(_width(x) - 1)) if _width(x) > 1 else values[0]
+        )
+
+    return _element(x)(x), generate
+
+
+@intrinsic
+def preceding(typing_context: Any, x: Any, first: Any) -> Any:
+    """In each lane the value of the lane before it, and in the first lane `first`."""
+    width = _width(x)
+
+    def emit(builder: Any, kind: Any, lanes: Any, before: Any) -> Any:
+        order = ir.Constant(ir.VectorType(_I32, width), [width, *range(width - 1)])
+        return builder.shuffle_vector(lanes, before, order) if width > 1 else before
+
+    return _lanewise(types.float32, (x, first), emit)
+
+
 def _across_lanes(combine: Callable[..., Any]) -> Any:
     """A reduction by halves. `combine` must be exact, so that its order cannot matter."""
 
@@ -197,4 +230,5 @@ def _across_lanes(combine: Callable[..., Any]) -> Any:
 
 
 least_lane = _across_lanes(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+any_lane = _across_lanes(ir.IRBuilder.or_)
 lane_total = _across_lanes(ir.IRBuilder.add)

@@ -23,10 +23,10 @@ from kernels.density import (
     real_only,
 )
 from kernels.lanes import Int, Real, like
-from kernels.layout import open_model
+from kernels.layout import open_state
 from kernels.memory import Pointer, at, scratch
 
-_FAR = float32(1e9)  # blame clips y here, so that its squares stay finite
+_FAR = float32(1e9)  # blame clips deviations here, so that its squares stay finite
 
 
 @outlined
@@ -80,7 +80,7 @@ def partial_terms(words: Pointer, y: Pointer, terms: Pointer) -> None:
     """Each component's term for a frame in which some y are NaN."""
     z = scratch(terms[0], max_channels())
     basis = scratch(terms[0], max_channels() * max_channels())
-    model = open_model(words)
+    model = open_state(words)[0]
     for g in range(group_count(model)):
         components = group(model, g)
         residual(components, y, z, basis)
@@ -98,19 +98,23 @@ def nearest_component(terms: Pointer, stride: Int, K: Int) -> Int:
 
 @outlined
 def blame(words: Pointer, y: Pointer, terms: Pointer, stride: Int) -> Int:
-    """The channel whose removal would most lower the nearest component's term."""
+    """The channel whose removal would most lower the nearest component's term.
+
+    `stride` is the distance between one frame's values, in y and in `terms`.
+    """
     clipped = scratch(ZERO, max_channels())
     z = scratch(ZERO, max_channels())
     basis = scratch(ZERO, max_channels() * max_channels())
-    model = open_model(words)
+    model = open_state(words)[0]
     n = model.n
-    for j in range(n):
-        clipped[j] = _FAR if y[j] > _FAR else -_FAR if y[j] < -_FAR else y[j]
     component = one_component(model, nearest_component(terms, stride, model.K))
+    for j in range(n):
+        d = y[int32(j * stride)] - mean(component, j)
+        clipped[j] = mean(component, j) + (_FAR if d > _FAR else -_FAR if d < -_FAR else d)
     missing = residual(component, clipped, z, basis)
     blamed, largest = int32(0), float32(-1)
     for j in range(n):
-        if not isnan(y[j]):
+        if not isnan(clipped[j]):
             direction = next_direction(component, j, basis, missing)
             along = dot(z, direction, n)
             share = along * (along / dot(direction, direction, n))

@@ -15,17 +15,19 @@ from kernels.lanes import Int, Real
 from kernels.layout import (
     CHANNEL_WORDS,
     HEADER_WORDS,
-    HISTORY_WORDS,
-    STATUS_WORDS,
+    PEAKS_WORDS,
     Model,
     abi,
     as_header,
-    mixture_words,
+    as_peaks,
+    is_kind,
     open_model,
+    words_before_window,
 )
-from kernels.memory import Pointer, Record, address, as_bytes
+from kernels.memory import Pointer, Record, address, as_bytes, at
 from kernels.window import window_words
 
+_KINDS = abi.LEARN | abi.PEAKS
 _CRC_POLYNOMIAL = uint32(0xEDB88320)
 _CHECKED_FROM = uint32(8)  # after the magic number and the checksum
 
@@ -52,12 +54,15 @@ def checked_state_size(words: Pointer, size: Int) -> Int:
         return abi.OUT_OF_RANGE
     if not fits_this_build(header):
         return abi.WRONG_SHAPE
-    if not values_in_range(open_model(words)):
+    model = open_model(words)
+    if address(at(model.table, header.knots)) - address(words) > header.size:
         return abi.OUT_OF_RANGE
-    return int32(4 * (STATUS_WORDS + HISTORY_WORDS * header.channels + window_words(header)))
+    if not values_in_range(model):
+        return abi.OUT_OF_RANGE
+    return int32(4 * (words_before_window(model) + window_words(header)))
 
 
-@inlined
+@outlined
 def crc32(data: Pointer, start: Int, stop: Int) -> Int:
     crc = uint32(0xFFFFFFFF)
     while start < stop:
@@ -87,8 +92,10 @@ def header_in_range(header: Record) -> bool:
         and 1 <= header.rank <= header.window <= abi.MAX_WINDOW
         and abi.MIN_KNOTS <= header.knots <= abi.MAX_KNOTS
         and 0 <= header.knot_bits <= abi.MAX_KNOT_BITS
-        and header.size
-        >= uint32(4 * (HEADER_WORDS + CHANNEL_WORDS * n + mixture_words(n, K) + header.knots))
+        and header.size >= uint32(4 * (HEADER_WORDS + CHANNEL_WORDS * n + PEAKS_WORDS))
+        and 0 <= header.learn <= abi.MAX_LEARN
+        and header.features & _KINDS != _KINDS
+        and (not header.features & abi.LEARN or (K == 1 and header.learn > n))
         and (header.rank > 1) == (header.features & abi.RANK != 0)
         and ZERO < header.clear_level <= header.alarm_level < HUGE
         and positive(header.table_origin)
@@ -104,7 +111,8 @@ def fits_this_build(header: Record) -> bool:
         return False
     if is_generic():
         return header.channels <= max_channels() and header.components <= max_components()
-    return header.channels == max_channels() and header.components == max_components()
+    same_kind = (header.features ^ built_features()) & _KINDS == 0
+    return same_kind and header.channels == max_channels() and header.components == max_components()
 
 
 @inlined
@@ -113,9 +121,21 @@ def values_in_range(model: Model) -> bool:
     for j in range(model.n):
         if not (finite(channel.centre[j]) and positive(channel.scale[j])):
             return False
+        if channel.frozen_limit[j] < uint32(abi.MIN_PATIENCE):  # which is longer than a block
+            return False
         if not finite(channel.persistence[j] + channel.level_range[j] + channel.level_gain[j]):
             return False
-    for i in range(int32(mixture_words(model.n, model.K) + model.header.knots)):
-        if not finite(model.mixture[i]):  # the table follows the mixture
+    value, end = model.mixture, at(model.table, model.header.knots)
+    while address(value) < address(end):  # the small integers among them pass as finite
+        if not finite(value[0]):
             return False
+        value = at(value, 1)
+    if is_kind(model.header, abi.PEAKS):
+        peaks = as_peaks(model.mixture)
+        return (
+            1 <= peaks.top <= abi.MAX_TOP
+            and peaks.top <= peaks.set_size <= abi.MAX_SET
+            and abi.MAXIMA <= peaks.sides <= abi.MAXIMA | abi.MINIMA
+            and positive(peaks.scale)
+        )
     return True

@@ -24,7 +24,8 @@ def window_words(header: Record) -> Int:
 @inlined
 def clear_window(model: Model, state: State) -> None:
     header, status = model.header, state.status
-    status.position = status.filling = status.block_max = status.recent_max = 0
+    status.cursor = status.block_max = status.recent_max = 0
+    status.stop = header.window >> 1
     for i in range(window_words(header)):
         state.window[i] = 0
     if is_ranked(header):
@@ -49,24 +50,22 @@ def slide_maximum(status: Record, blocks: Pointer, m: Int, key: Int) -> Int:
 
     With blocks of h = m // 2, the window is the block being filled, the whole block before it,
     and a suffix of the block before that. Each frame turns one more entry of the whole block
-    into a suffix maximum, so they are ready when needed. A 0 follows each block.
+    into a suffix maximum, so they are ready when needed. Two blocks take turns, with a 0 after each.
     """
     h = int32(m >> 1)
     if h == 0:
         return key
-    position, filling = status.position, status.filling
-    whole = int32(h + 1 - filling)
-    oldest = at(blocks, filling + position)
+    cursor, block_max = status.cursor, larger(status.block_max, key)
     recent = larger(status.recent_max, key)
-    result = larger(recent, oldest[int32(~m & 1)])
-    oldest[0] = key
-    suffix = at(blocks, whole + h - 1 - position)
+    result = larger(recent, blocks[int32(cursor + (~m & 1))])
+    blocks[cursor] = key
+    suffix = at(blocks, (m & ~1) - cursor)
     suffix[0] = larger(suffix[0], suffix[1])
-    block_max = larger(status.block_max, key)
-    position = int32(position + 1)
-    if position == h:
-        position, status.filling, recent, block_max = int32(0), whole, block_max, int32(0)
-    status.position, status.recent_max, status.block_max = position, recent, block_max
+    cursor = int32(cursor + 1)
+    if cursor == status.stop:
+        cursor = int32(h + 1) if cursor == h else int32(0)
+        status.stop, recent, block_max = cursor + h, block_max, int32(0)
+    status.cursor, status.recent_max, status.block_max = cursor, recent, block_max
     return result
 
 
@@ -114,8 +113,8 @@ def settle(heaps: Heaps, root: Int, size: Int, i: Int, key: Int, slot: Int) -> N
 def slide_ranked(status: Record, words: Pointer, m: Int, k: Int, key: Int) -> Int:
     """At most three walks of a heap, so O(log m)."""
     heaps, top, rest = open_heaps(words, m), int32(0), int32(m - k)
-    slot = status.position
-    status.position = slot + 1 if int32(slot + 1) < m else 0
+    slot = status.cursor
+    status.cursor = slot + 1 if int32(slot + 1) < m else 0
     place = int32(heaps.place[slot])
     if place < k:
         settle(heaps, top, k, place, key, slot)

@@ -15,9 +15,9 @@ from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import find_target
 from edge_mevt.files import write_file
 from edge_mevt.fitting.settings import check_count
-from edge_mevt.runtime.abi import ENTRY_POINTS, FORMAT, KERNELS
+from edge_mevt.runtime.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS
 from edge_mevt.runtime.compiler import Shape, build_object
-from edge_mevt.runtime.model import Model, plain_channels
+from edge_mevt.runtime.model import Model, Peaks, plain_channels
 from edge_mevt.templating import render
 
 
@@ -52,7 +52,11 @@ def _is_name(name: str) -> bool:
 
 
 def bundle(
-    model: Model, target_name: str, name: str, capacity: Capacity | None = None, arduino: bool = False
+    model: Model,
+    target_name: str,
+    name: str,
+    capacity: Capacity | None = None,
+    arduino: bool = False,
 ) -> Bundle:
     """Specialised to the model's shape, unless given a capacity."""
     if not _is_name(name):
@@ -81,7 +85,9 @@ def bundle(
         "model_size": len(device_model),
         "model": _words(device_model),
         "channels": [_c_string(channel) for channel in model.names],
-        "centres": [f"{np.format_float_scientific(c, trim='0')}f" for c in model.channels["centre"]],
+        "centres": [
+            f"{np.format_float_scientific(c, trim='0')}f" for c in model.channels["centre"]
+        ],
         "prototypes": {call: " ".join(text.split()) for call, text in ENTRY_POINTS.items()},
         "test_values": frames.size,
         "test_frames": _words(frames.tobytes()),
@@ -96,11 +102,15 @@ def bundle(
     if arduino:
         files = {f"src/{file}": content for file, content in sources.items()}
         files |= {f"src/{folder}/lib{name}_kernel.a": library for folder in target["arduino"]}
-        files |= {f: render(f"export/{f}", **values) for f in ("library.properties", "library.json")}
+        files |= {
+            f: render(f"export/{f}", **values) for f in ("library.properties", "library.json")
+        }
         files["examples/first_verdict/first_verdict.ino"] = render("export/example.ino", **values)
         files[f"extras/{name}.mevt"] = model.encode()
     else:
-        files = sources | {f: render(f"export/{f}", **values) for f in ("example.c", "CMakeLists.txt")}
+        files = sources | {
+            f: render(f"export/{f}", **values) for f in ("example.c", "CMakeLists.txt")
+        }
         files |= {f"lib{name}_kernel.a": library, f"{name}.mevt": model.encode()}
     sizes = {"kernel": contents.flash, "model": len(device_model)}
     return Bundle(files, sizes | {"state": state_size, "stack": built.stack}, contents.helpers)
@@ -114,9 +124,22 @@ def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:
     check_count("the capacity in channels", n, model.shape.channels, FORMAT["MAX_CHANNELS"])
     check_count("the capacity in components", K, model.shape.components, FORMAT["MAX_COMPONENTS"])
     check_count("the capacity of the window", window, model.window, FORMAT["MAX_WINDOW"])
-    mixture = np.zeros(((n + 1) * (n + 2) // 2, 1))
-    largest = replace(model, channels=plain_channels(n), mixture=mixture, window=max(window, 2), rank=2)
-    return Shape(n, K), largest.state_size()
+    density = model.density
+    if isinstance(density, Peaks):
+        tracks = np.zeros(n * len(density.means) // model.shape.channels)
+        density = replace(density, means=tracks, b=tracks)
+    else:
+        density = np.zeros(((n + 1) * (n + 2) // 2, 1))
+    largest = replace(
+        model, channels=plain_channels(n), density=density, window=max(window, 2), rank=2
+    )
+    kinds = (
+        FEATURE["LEARN"] | FEATURE["PEAKS"]
+    )  # these cost flash, so only the model's own is built
+    features = FEATURE["ALL_FEATURES"] & ~kinds | model.shape.features
+    return Shape(n, K, features), replace(
+        largest, learn=model.learn and model.learn + n
+    ).state_size()
 
 
 def _words(data: bytes) -> str:
@@ -127,4 +150,6 @@ def _words(data: bytes) -> str:
 def _c_string(text: str) -> str:
     """All but the plainest characters are escaped: no quote, comment or trigraph gets through."""
     plain = re.compile(r"[A-Za-z0-9 _.,()\[\]%+-]")
-    return '"' + "".join(chr(b) if plain.match(chr(b)) else f"\\{b:03o}" for b in text.encode()) + '"'
+    return (
+        '"' + "".join(chr(b) if plain.match(chr(b)) else f"\\{b:03o}" for b in text.encode()) + '"'
+    )

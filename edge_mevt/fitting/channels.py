@@ -8,10 +8,10 @@ from edge_mevt.arrays import Floats, Mask, Records
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.settings import Settings, per_channel
 from edge_mevt.fitting.training import runs
+from edge_mevt.runtime.abi import FORMAT
 from edge_mevt.runtime.model import NEVER, plain_channels
 
-MIN_PATIENCE = 120  # frames; a shorter absence or standstill is never a fault
-_PATIENCE = 5  # times the longest in the normal logs
+MIN_PATIENCE, _PATIENCE = FORMAT["MIN_PATIENCE"], FORMAT["PATIENCE"]
 _SAMPLE = 100_000
 _COARSEST = 0.1  # float32's step, as a share of a channel's spread
 

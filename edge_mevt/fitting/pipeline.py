@@ -22,7 +22,7 @@ from edge_mevt.fitting.density import fit_density, rough_gaussian
 from edge_mevt.fitting.findings import extreme_episodes, sensitivity, twins
 from edge_mevt.fitting.heldout import HeldoutLaw
 from edge_mevt.fitting.replay import Replay
-from edge_mevt.fitting.settings import Settings, channel_indices, check_count
+from edge_mevt.fitting.settings import Settings, channel_indices, check_channel_count, check_count
 from edge_mevt.fitting.tails import theoretical_law
 from edge_mevt.fitting.training import Recording, Timeline
 from edge_mevt.runtime.abi import FORMAT
@@ -35,7 +35,7 @@ _RIDGE = 1e-6  # of each variance, so that duplicated channels stay invertible i
 
 
 def model_from_mixture(mixture: Mixture, names: Sequence[str], settings: Settings) -> Model:
-    _check_size(mixture.n, mixture.K)
+    check_count("the number of components", mixture.K, 1, FORMAT["MAX_COMPONENTS"])
     channels = unlearnt_channels(names, settings)
     for channel, name, centre, spread in zip(channels, names, *mixture.moments(), strict=True):
         place(channel, name, centre, spread)
@@ -47,7 +47,7 @@ def model_from_mixture(mixture: Mixture, names: Sequence[str], settings: Setting
 def model_from_recordings(
     recordings: Sequence[Recording], names: Sequence[str], settings: Settings
 ) -> Model:
-    _check_size(len(names), 1)
+    check_channel_count(len(names))
     timeline, n = Timeline.of(recordings), len(names)
     _check_enough(len(timeline.restarts), n, settings)
 
@@ -121,11 +121,6 @@ def _usable(y: Floats) -> Mask:
     return ~np.isnan(y).all(axis=1)
 
 
-def _check_size(n: int, K: int) -> None:
-    check_count("the number of channels", n, 1, FORMAT["MAX_CHANNELS"])
-    check_count("the number of components", K, 1, FORMAT["MAX_COMPONENTS"])
-
-
 def _check_enough(frames: int, n: int, settings: Settings) -> None:
     needed = max(10, 2 * n + 4)
     if settings.tail == "heldout":
@@ -182,5 +177,13 @@ def _assemble(
     }
     window, rank, latch = int(settings.window), int(settings.rank), bool(settings.latch)
     return Model(
-        channels, rows, calibration.table, window, rank, levels.alarm, levels.clear, latch, notes
+        channels,
+        rows,
+        calibration.table,
+        window,
+        rank,
+        levels.alarm,
+        levels.clear,
+        latch,
+        notes=notes,
     )

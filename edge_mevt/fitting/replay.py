@@ -11,10 +11,13 @@ from edge_mevt.runtime.abi import State
 from edge_mevt.runtime.model import Model, Table, plain_channels
 from edge_mevt.runtime.stream import Engine, Stream, Verdicts
 
-# One channel whose score is its square, and a table that ends at once in "novelty = score".
-_SQUARE = np.array([[0.0], [0.0], [1.0]])
-_IDENTITY = Table(np.zeros(8), 1e-30, 1e30, 3, gumbel_location=0, gumbel_scale=1)
-_SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
+_SQUARE = np.array([[0.0], [0.0], [1.0]])  # one channel whose score is its square
+SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
+
+
+def identity_table() -> Table:
+    """It ends at once, in "novelty = score"."""
+    return Table(np.zeros(8), 1e-30, 1e30, 3, gumbel_location=0, gumbel_scale=1)
 
 
 class Replay:
@@ -31,7 +34,7 @@ class Replay:
 
         Partial windows score low, so they count only if recordings are too short for others.
         """
-        verdicts = self._run(window, _SILENT)
+        verdicts = self._run(window, SILENT)
         full = verdicts.state != State.WARMING
         counted = full if full.mean() >= 0.25 else np.ones_like(full)
         return self.frames[counted], verdicts.novelty[counted].astype(float)
@@ -42,7 +45,9 @@ class Replay:
         return len(runs(verdicts.alarm)[0]), int((verdicts.novelty >= levels.alarm).sum())
 
     def _run(self, window: int, levels: Levels) -> Verdicts:
-        model = Model(plain_channels(1), _SQUARE, _IDENTITY, window, self.rank, *astuple(levels))
+        model = Model(
+            plain_channels(1), _SQUARE, identity_table(), window, self.rank, *astuple(levels)
+        )
         stream, parts = Stream(Engine(model), specialise=False), []
         for segment in np.split(self._roots, self._cuts):
             parts.append(stream.scan(segment).records)

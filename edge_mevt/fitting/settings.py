@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,10 @@ _NUMBER = r"\d*\.?\d+(?:e-?\d+)?"
 def check_count(name: str, value: Any, low: int, high: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise EdgeMevtError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+
+
+def check_channel_count(count: Any) -> None:
+    check_count("the number of channels", count, 1, FORMAT["MAX_CHANNELS"])
 
 
 def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
@@ -74,8 +78,26 @@ class FalseAlarms:
         raise EdgeMevtError(f"false alarms per {self.unit} need {need}")
 
 
+class _Saved:
+    """Settings go into a model's notes, so that `load` and `--like` can recover them."""
+
+    def as_json(self) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, Mapping):  # as pairs: JSON would turn a number into a name
+                return {"pairs": [[plain(key), plain(item)] for key, item in value.items()]}
+            if np.iterable(value) and not isinstance(value, str):
+                return [plain(item) for item in value]
+            return value.item() if isinstance(value, np.generic) else value
+
+        return {name: plain(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(**{k: dict(v["pairs"]) if isinstance(v, dict) else v for k, v in saved.items()})
+
+
 @dataclass(frozen=True)
-class Settings:
+class Settings(_Saved):
     window: int = 30
     rank: int = 1
     p: float | None = None
@@ -111,27 +133,43 @@ class Settings:
         if self.tail in ("weibull", "gumbel") and (self.window < 2 or self.rank > 1):
             raise EdgeMevtError(f"the {self.tail} tail needs rank 1 and a window of at least 2")
 
-    def as_json(self) -> dict[str, Any]:
-        def plain(value: Any) -> Any:
-            if isinstance(value, Mapping):  # as pairs: JSON would turn a number into a name
-                return {"pairs": [[plain(key), plain(item)] for key, item in value.items()]}
-            if np.iterable(value) and not isinstance(value, str):
-                return [plain(item) for item in value]
-            return value.item() if isinstance(value, np.generic) else value
-
-        return {name: plain(value) for name, value in vars(self).items()}
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Settings":
-        values: Any = {k: dict(v["pairs"]) if isinstance(v, dict) else v for k, v in saved.items()}
-        return cls(**values)
-
     @property
     def budget(self) -> FalseAlarms | None:
         """The limit on onsets. With nothing asked for, one an hour applies beside the default p."""
         if self.false_alarms is None and (self.p is not None or not self.rate):
             return None
         return FalseAlarms.parse(self.false_alarms or DEFAULT_FALSE_ALARMS)
+
+
+@dataclass(frozen=True)
+class PeakSettings(_Saved):
+    set_size: int = 10
+    subsample: int | str = 3
+    side: str = "max"
+    method: str = "bayes"
+    p: float = DEFAULT_P
+    tail: str = "heldout"
+    learn: int = 200
+    rate: float | None = None
+    missing: float | Mapping[Any, float] | None = None
+    hold: int | Mapping[Any, int] = 0
+    latch: bool = False
+
+    def __post_init__(self) -> None:
+        check_count("set_size", self.set_size, 4, FORMAT["MAX_SET"])
+        if self.subsample != "auto":
+            check_count("subsample", self.subsample, 3, min(FORMAT["MAX_TOP"], self.set_size - 1))
+        check_choice("side", self.side, ("max", "min", "both"))
+        check_choice("method", self.method, ("bayes", "subsample"))
+        check_choice("tail", self.tail, ("heldout", "published"))
+        check_count("learn", self.learn, 0, FORMAT["MAX_LEARN"])
+        check_p(self.p)
+        _ = self.shared
+
+    @property
+    def shared(self) -> Settings:
+        """What it has in common with the main detector, where a set counts as one frame."""
+        return Settings(1, 1, self.p, rate=self.rate, missing=self.missing, hold=self.hold)
 
 
 def channel_indices(channels: Any, names: Sequence[str]) -> list[int]:

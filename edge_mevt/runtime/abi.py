@@ -35,8 +35,11 @@ def _struct(name: str) -> np.dtype[np.void]:
 
 
 FORMAT, FEATURE, STATUS = _constants("format"), _constants("feature"), _constants("status")
+SIDE = _constants("side")
 HEADER = _struct("edge_mevt_header")
 CHANNEL = _struct("edge_mevt_channel")
+PEAKS = _struct("edge_mevt_peaks")
+POSTERIOR = _struct("edge_mevt_posterior")
 VERDICT = _struct("edge_mevt_verdict")
 _STATES = _constants("state")
 
@@ -66,6 +69,8 @@ _EXPLANATIONS = {
     "BAD_CHECKSUM": "the model is damaged: its checksum does not match",
     "OUT_OF_RANGE": "the model holds a value that is out of range",
     "WRONG_SHAPE": "the kernel was built for other channels, components or features",
+    "NOT_A_LEARNER": "this model learns nothing on the device",
+    "OTHER_MODEL": "what was learnt belongs to another model",
     "STATE_TOO_SMALL": "the model needs more memory than was set aside for its state",
 }
 

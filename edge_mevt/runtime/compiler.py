@@ -39,7 +39,9 @@ def build_object(target: dict[str, Any], shape: Shape, name: str = "edge_mevt") 
     constants = {field: int(value) for field, value in shape._asdict().items()}
     request = json.dumps({"target": target, "shape": constants, "name": name})
     simd = bool(target.get("simd"))
-    stack, code = _cached(request, lambda: _run("backend", request, _kernel_ir(simd))).split(b"\n", 1)
+    stack, code = _cached(request, lambda: _run("backend", request, _kernel_ir(simd))).split(
+        b"\n", 1
+    )
     return Built(code, int(stack))
 
 

@@ -30,6 +30,9 @@ class Kernel:
     reset: Any
     inhibit: Any
     acknowledge: Any
+    save_learnt: Any
+    restore_learnt: Any
+    relearn: Any
 
     def __init__(self, code: bytes) -> None:
         llvm.initialize_native_target()

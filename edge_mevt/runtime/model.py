@@ -13,7 +13,7 @@ from edge_mevt.arrays import Floats, Records
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.files import PathLike, write_file
 from edge_mevt.names import numbered
-from edge_mevt.runtime.abi import CHANNEL, FEATURE, FORMAT, HEADER, checked, ffi
+from edge_mevt.runtime.abi import CHANNEL, FEATURE, FORMAT, HEADER, PEAKS, POSTERIOR, checked, ffi
 from edge_mevt.runtime.compiler import Shape
 from edge_mevt.runtime.kernel import host_kernel
 
@@ -34,6 +34,25 @@ class Table:
     gumbel_scale: float
 
 
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """What a peak detector has in place of a mixture."""
+
+    settings: np.void
+    centroids: Floats
+    posterior: np.void
+    means: Floats  # by track
+    b: Floats
+
+    def encode(self) -> bytes:
+        settled = self.settings.tobytes() + _floats(self.centroids)
+        return settled + self.posterior.tobytes() + _floats(self.means) + _floats(self.b)
+
+
+def _floats(values: Floats) -> bytes:
+    return values.astype("<f4").tobytes()
+
+
 def plain_channels(count: int) -> Records:
     """Channel records that pass readings through unchanged."""
     channels = np.zeros(count, CHANNEL)
@@ -45,13 +64,14 @@ def plain_channels(count: int) -> Records:
 @dataclass(frozen=True, eq=False)
 class Model:
     channels: Records
-    mixture: Floats  # a column per component
+    density: "Floats | Peaks"  # a mixture has a column per component
     table: Table
     window: int
     rank: int
     alarm_level: float
     clear_level: float
     latch: bool = False
+    learn: int = 0  # frames, or a peak detector's sets, after which the device stops learning
     notes: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -71,9 +91,13 @@ class Model:
             "LEVELS": self.channels["level_gain"].any(),
             "RANK": self.rank > 1,
             "LATCH": self.latch,
+            "LEARN": self.learn > 0 and not isinstance(self.density, Peaks),
+            "PEAKS": isinstance(self.density, Peaks),
         }
         features = sum(FEATURE[name] for name, needed in needs.items() if needed)
-        return Shape(len(self.channels), self.mixture.shape[1], features, generic=False)
+        density = self.density
+        K = len(density.centroids) if isinstance(density, Peaks) else density.shape[1]
+        return Shape(len(self.channels), K, features, generic=False)
 
     def state_size(self) -> int:
         """Bytes of memory that a detector running this model needs."""
@@ -87,7 +111,9 @@ class Model:
     def encode(self) -> bytes:
         table = self.table
         body = b"".join(self.channels[name].tobytes() for name in CHANNEL.names or ())
-        body += self.mixture.astype("<f4").tobytes() + table.values.astype("<f4").tobytes()
+        density = self.density
+        body += density.encode() if isinstance(density, Peaks) else _floats(density)
+        body += _floats(table.values)
         body += json.dumps(self.notes, ensure_ascii=False).encode() if self.notes else b""
         body += b" " * (-len(body) % 4)
         fields = {
@@ -99,6 +125,7 @@ class Model:
             "components": self.shape.components,
             "window": self.window,
             "rank": self.rank,
+            "learn": self.learn,
             "alarm_level": self.alarm_level,
             "clear_level": self.clear_level,
             "knots": len(table.values),
@@ -130,7 +157,19 @@ class Model:
         channels = np.empty(n, CHANNEL)
         for name in CHANNEL.names or ():
             channels[name] = take(CHANNEL[name], n)
-        mixture = take("<f4", K * (n + 1) * (n + 2) // 2).reshape(-1, K)
+        density: Floats | Peaks
+        if header["features"] & FEATURE["PEAKS"]:
+            settings, centroids, posterior = (
+                take(PEAKS, 1)[0],
+                take("<f4", K),
+                take(POSTERIOR, 1)[0],
+            )
+            tracks = n * int(settings["sides"]).bit_count()
+            density = Peaks(
+                settings, centroids, posterior, take("<f4", tracks), take("<f4", tracks)
+            )
+        else:
+            density = take("<f4", K * (n + 1) * (n + 2) // 2).reshape(-1, K)
         table = Table(
             take("<f4", header["knots"]),
             header["table_origin"],
@@ -141,13 +180,14 @@ class Model:
         )
         return cls(
             channels,
-            mixture,
+            density,
             table,
             header["window"],
             header["rank"],
             header["alarm_level"],
             header["clear_level"],
             bool(header["features"] & FEATURE["LATCH"]),
+            header["learn"],
             json.loads(data[offset : header["size"]] or b"{}"),
         )
 

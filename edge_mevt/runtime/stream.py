@@ -93,6 +93,9 @@ class Engine:
         checked(kernel.init(state, size, self._words, len(data)))
         self.fresh_state = bytes(ffi.buffer(state))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, (self.model,)  # compiled code and addresses belong to this process
+
     @cached_property
     def specialised(self) -> Kernel:
         """Built for this shape: faster, with the same state and the same bits."""
@@ -152,6 +155,21 @@ class Stream:
     def acknowledge(self) -> None:
         """Releases a latched alarm."""
         checked(self._kernel.acknowledge(self._state))
+
+    def learnt(self) -> bytes:
+        """What a learning model has learnt so far, as a device would save it to flash."""
+        size = checked(self._kernel.save_learnt(self._state, ffi.NULL, 0))
+        buffer = ffi.new("uint32_t[]", size // 4)
+        checked(self._kernel.save_learnt(self._state, buffer, size))
+        return bytes(ffi.buffer(buffer))
+
+    def restore(self, learnt: bytes) -> None:
+        """Carries on from what `learnt` returned, here or on a device."""
+        checked(self._kernel.restore_learnt(self._state, aligned(learnt), len(learnt)))
+
+    def relearn(self) -> None:
+        """Forgets what this stream has learnt, and starts again."""
+        checked(self._kernel.relearn(self._state))
 
     def _frames(self, data: Any) -> Floats:
         frames = as_frames(data, self._names)

@@ -19,14 +19,16 @@ _UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 def _annotate(ir: str, shape: dict[str, int]) -> str:
     """Defines the shape, and says what llvmlite has no calls for."""
     for name, value in shape.items():
-        ir = ir.replace(f"@shape_{name} = external global i32", f"@shape_{name} = constant i32 {value}")
+        ir = ir.replace(
+            f"@shape_{name} = external global i32", f"@shape_{name} = constant i32 {value}"
+        )
 
     def attributes(definition: re.Match[str]) -> str:
         head, arguments = definition[1], definition[2]
         if "@" + _PREFIX in head:
             arguments, role = re.sub(r"\bptr ", "ptr noalias ", arguments), "noinline"
         else:
-            role = "noinline optsize" if "outlined_" in head else "alwaysinline"
+            role = "noinline optsize cold" if "outlined_" in head else "alwaysinline"
         # Without "no-builtins", a loop that clears memory becomes a call to the C library.
         return f'{head}({arguments}) {role} nounwind "no-builtins" {REPORT_FRAME} {{'
 

@@ -1,0 +1,43 @@
+"""A model with no data in it, which learns one Gaussian on the device."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.fitting.calibration import calibrate
+from edge_mevt.fitting.channels import unlearnt_channels
+from edge_mevt.fitting.settings import Settings, check_count
+from edge_mevt.fitting.tails import theoretical_law
+from edge_mevt.runtime.abi import FORMAT
+from edge_mevt.runtime.model import Model
+from edge_mevt.stats.mixture import Mixture
+
+
+def blank_model(names: Sequence[str], learn: int, settings: Settings) -> Model:
+    """Hotelling's law depends only on the counts, so the table needs no data."""
+    n = len(names)
+    check_count("learn", learn, 2 * n + 8, FORMAT["MAX_LEARN"])
+    if settings != replace(settings, components="auto", density="mixture", drift="auto"):
+        raise EdgeMevtError("a blank model is one Gaussian: it has no components, density or drift")
+    any_gaussian = Mixture(np.ones(1), np.zeros((1, n)), np.eye(n)[None])
+    calibration = calibrate([theoretical_law(any_gaussian, settings, learn)], settings, None)
+    notes = {
+        "channels": list(names),
+        "rate": settings.rate and float(settings.rate),
+        "settings": settings.as_json(),
+        "promise": calibration.promise,
+    }
+    return Model(
+        unlearnt_channels(names, settings),
+        np.zeros(((n + 1) * (n + 2) // 2, 1)),
+        calibration.table,
+        int(settings.window),
+        int(settings.rank),
+        calibration.levels.alarm,
+        calibration.levels.clear,
+        bool(settings.latch),
+        int(learn),
+        notes,
+    )

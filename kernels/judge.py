@@ -1,0 +1,124 @@
+"""The path of a frame, and of a block of frames, from readings to verdicts.
+
+Only its two ends keep state, so a block takes the middle, the density, in lanes.
+"""
+
+from numba import int32, uint32
+
+from kernels.alarm import conclude, withhold
+from kernels.build import inlined, max_channels, max_components, outlined
+from kernels.density import (
+    HUGE,
+    ZERO,
+    block_scores,
+    cost,
+    frame_score,
+    group,
+    group_count,
+    lesser,
+    one_component,
+    real_only,
+    term,
+)
+from kernels.intake import (
+    UNSCORED,
+    can_predict,
+    has_levels,
+    predict,
+    standardise,
+    take_irregular,
+    take_regular,
+    test_levels,
+)
+from kernels.keys import key_of, larger
+from kernels.lanes import COMPONENT_LANES, FRAME_LANES, Int, Real, bits, like
+from kernels.layout import VERDICT_WORDS, Model, State, abi, as_verdict, is_kind
+from kernels.learner import is_learning, learn
+from kernels.memory import Pointer, as_floats, as_words, at, gather, scratch
+from kernels.peaks import judge_peaks
+from kernels.projection import blame, partial_terms
+from kernels.window import slide
+
+
+@inlined
+def judge_frame(model: Model, state: State, frame: Pointer, out: Pointer) -> None:
+    y = scratch(ZERO, max_channels())
+    terms = scratch(cost(group(model, 0)), (max_components() - 1) // COMPONENT_LANES + 1)
+    for j in range(model.n):
+        y[j] = standardise(model, j, frame[j])
+    trouble = int32(0)
+    if not take_regular(model, state, frame, y):
+        trouble = take_irregular(state.words, frame, y)
+    if is_kind(model.header, abi.PEAKS):
+        judge_peaks(state.words, y, trouble, out)
+        return
+    if is_learning(model, state):
+        withhold(state.words, y, trouble, out)
+        learn(state.words, y)
+        return
+
+    level = int32(0)
+    if has_levels(model):
+        score, channel = test_levels(model, y)
+        level = int32(key_of(score) | channel)
+        trouble = int32(trouble | UNSCORED) if predict(model, state, y) else trouble
+    if trouble & UNSCORED:
+        partial_terms(state.words, y, terms)
+    elif model.K == 1:
+        terms[0] = like(terms[0], term(one_component(model, 0), y))
+    else:
+        for g in range(group_count(model)):
+            terms[g] = real_only(model, g, term(group(model, g), y))
+    key = keyed(state, frame_score(model, terms), y, as_floats(terms), int32(1), out)
+    key = larger(key, level) if has_levels(model) else key
+    conclude(model, state, y, trouble, slide(model, state, key), out)
+
+
+@inlined
+def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> bool:
+    """FRAME_LANES consecutive frames, if they are all regular; else does nothing."""
+    lanes = gather(frames, 0)
+    y, terms = scratch(lanes, max_channels()), scratch(lanes, max_components())
+    scores, levels, channels = scratch(lanes, 1), scratch(lanes, 1), scratch(bits(lanes), 1)
+    if is_kind(model.header, abi.PEAKS) or is_learning(model, state):
+        return False
+    if has_levels(model) and not can_predict(model, state):
+        return False
+    for j in range(model.n):
+        y[j] = standardise(model, j, gather(at(frames, j), model.n))
+    if not take_regular(model, state, frames, y):
+        return False
+    if has_levels(model):
+        levels[0], channels[0] = test_levels(model, y)
+        predict(model, state, y)
+    for k in range(model.K):
+        terms[k] = term(one_component(model, k), y)
+    scores[0] = block_scores(model, terms)
+
+    for i in range(int32(FRAME_LANES)):
+        its_y, its_terms = at(as_floats(y), i), at(as_floats(terms), i)
+        verdict = at(out, i * VERDICT_WORDS)
+        key = keyed(state, as_floats(scores)[i], its_y, its_terms, int32(FRAME_LANES), verdict)
+        if has_levels(model):
+            key = larger(key, int32(key_of(as_floats(levels)[i]) | as_words(channels)[i]))
+        conclude(model, state, its_y, int32(0), slide(model, state, key), verdict)
+    return True
+
+
+@inlined
+def keyed(state: State, score: Real, y: Pointer, terms: Pointer, stride: Int, out: Pointer) -> Int:
+    """Records a frame's score and returns its key. Unsigned, a NaN or a negative is large too."""
+    as_verdict(out).score = score
+    if uint32(bits(score)) < state.status.blame_from:
+        return key_of(score)
+    return extreme_key(state.words, y, terms, stride, out)
+
+
+@outlined
+def extreme_key(words: Pointer, y: Pointer, terms: Pointer, stride: Int, out: Pointer) -> Int:
+    verdict = as_verdict(out)
+    if verdict.score <= ZERO:  # by rounding, where all the components peak together
+        verdict.score = ZERO
+        return int32(0)
+    verdict.score = lesser(verdict.score, HUGE)
+    return int32(key_of(verdict.score) | blame(words, y, terms, stride))

@@ -1,0 +1,140 @@
+"""Learning one Gaussian from a device's first frames, in the place where it will be used.
+
+Until then the mixture's rows hold the mean about the first reading, and Welford's scatter.
+"""
+
+from numba import float32, int32, uint32
+
+from kernels.alarm import INHIBITED
+from kernels.build import inlined, outlined
+from kernels.density import ZERO
+from kernels.elementary import sqrt
+from kernels.lanes import Int, Real
+from kernels.layout import NEVER, Model, State, abi, as_habits, is_kind, open_state, triangle
+from kernels.memory import Pointer, Record, at
+
+_ONE, _TWO = float32(1), float32(2)
+_TOO_LARGE = float32(1e15)  # its square would swamp float32
+_RESOLUTION = float32(1e-6)  # of a reading: a constant channel alarms on any real change
+_TINY = float32(1e-24)
+_RIDGE = float32(1e-5)  # of each variance, so that duplicated channels stay invertible
+_MOST_PERSISTENT = float32(0.999)
+
+
+@inlined
+def frames_learnt(model: Model, state: State) -> Pointer:
+    return at(state.learnt, triangle(model.n + 1))
+
+
+@inlined
+def is_learning(model: Model, state: State) -> bool:
+    return is_kind(model.header, abi.LEARN) and frames_learnt(model, state)[0] < model.header.learn
+
+
+@inlined
+def habits_of(model: Model, state: State) -> Record:
+    return as_habits(at(frames_learnt(model, state), 1), model.n)
+
+
+@inlined
+def row(model: Model, i: Int) -> Pointer:
+    """Row i of the lower triangle: the scatter, then the covariance, its factor, and at last W."""
+    return at(model.mixture, 1 + model.n + triangle(i))
+
+
+@outlined
+def learn(words: Pointer, y: Pointer) -> None:
+    """One frame. Only complete and finite ones teach. y is overwritten."""
+    model, state = open_state(words)
+    n, mean, habits, history = model.n, at(model.mixture, 1), habits_of(model, state), state.history
+    for j in range(n):
+        if not abs(y[j]) < _TOO_LARGE or state.status.flags & INHIBITED:
+            return
+    frames_learnt(model, state)[0] += 1
+    count = float32(frames_learnt(model, state)[0])
+    for j in range(n):
+        if count == _ONE:
+            habits.origin[j] = y[j]
+        note_step(habits, history, j, abs(y[j] - history.previous[j]))
+        history.previous[j] = y[j]
+        y[j] = (y[j] - habits.origin[j]) - mean[j]
+        mean[j] += y[j] / count
+    for i in range(n):
+        scatter, weighted = row(model, i), y[i] * ((count - _ONE) / count)
+        for j in range(int32(i + 1)):
+            scatter[j] += weighted * y[j]
+    if not is_learning(model, state):
+        finish(model, state, count)
+
+
+@inlined
+def note_step(habits: Record, history: Record, j: Int, step: Real) -> None:
+    """While learning, `lost` is free to count repeats. The limit keeps well ahead of them."""
+    history.lost[j] = history.lost[j] + 1 if step == ZERO else 0
+    limit = uint32(abi.PATIENCE * history.lost[j])
+    habits.frozen_limit[j] = history.patience[j] = max(habits.frozen_limit[j], limit)
+    if step > ZERO:
+        habits.roughness[j] += step * step
+        if habits.finest[j] == ZERO or step < habits.finest[j]:
+            habits.finest[j] = step
+
+
+@inlined
+def finish(model: Model, state: State, count: Real) -> None:
+    mean, habits = at(model.mixture, 1), habits_of(model, state)
+    scale = _TWO * inflation(model, habits, count) / (count - _ONE)
+    for i in range(model.n):
+        mean[i] += habits.origin[i]
+        twice = row(model, i)  # the covariance, which is what W is the inverse factor of
+        for j in range(int32(i + 1)):
+            twice[j] *= scale
+        step, least = habits.finest[i], mean[i] * _RESOLUTION
+        twice[i] += twice[i] * _RIDGE + step * step / float32(6) + least * least + _TINY
+        if step == ZERO:
+            habits.frozen_limit[i] = state.history.patience[i] = NEVER
+        state.history.lost[i] = 0
+    factorise(model)
+    invert(model)
+
+
+@inlined
+def inflation(model: Model, habits: Record, count: Real) -> Real:
+    """How much to widen the covariance because correlated frames are worth fewer.
+
+    With lag-1 correlation r, a mean is worth (1 - r) / (1 + r) of its frames and a covariance
+    (1 - r^2) / (1 + r^2). The table has Hotelling's law for all of them, and this is the
+    first-order change in its alarm quantile.
+    """
+    n, extra = float32(model.n), ZERO
+    for j in range(model.n):
+        if habits.roughness[j] > ZERO:
+            r = _ONE - habits.roughness[j] / (_TWO * row(model, j)[j])
+            r = min(max(r + (_ONE + float32(4) * r) / count, ZERO), _MOST_PERSISTENT)  # unbiased
+            for_mean, for_covariance = _TWO * r / (_ONE - r), _TWO * r * r / (_ONE - r * r)
+            extra += _TWO * for_mean + (model.header.alarm_level + n / _TWO + _ONE) * for_covariance
+    return _ONE + extra / (n * count)
+
+
+@inlined
+def factorise(model: Model) -> None:
+    """Cholesky, in place."""
+    for i in range(model.n):
+        L = row(model, i)
+        for j in range(int32(i + 1)):
+            other, rest = row(model, j), L[j]
+            for k in range(j):
+                rest -= L[k] * other[k]
+            L[j] = rest / other[j] if j < i else sqrt(max(rest, L[i] * _RIDGE))
+
+
+@inlined
+def invert(model: Model) -> None:
+    """A lower triangle, in place."""
+    for i in range(model.n):
+        L = row(model, i)
+        for j in range(i):
+            total = ZERO
+            for k in range(j, i):
+                total -= L[k] * row(model, k)[j]
+            L[j] = total / L[i]
+        L[i] = _ONE / L[i]

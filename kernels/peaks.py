@@ -1,0 +1,173 @@
+"""The peak detector: each set's extreme under a weighted sum of Gumbel laws.
+
+Each track has a normal-gamma posterior (mean, beta, a, b) over the mean and the precision of a
+set's top values. Its plane is cut into K x K regions of equal mass, and each region's centroid
+gives one Gumbel law. With K = 1 and no learning this is the sub-sample method.
+"""
+
+from typing import NamedTuple
+
+from numba import float32, int32
+
+from kernels.alarm import INHIBITED, conclude, withhold
+from kernels.build import inlined, outlined
+from kernels.density import HUGE, ZERO, lesser
+from kernels.elementary import exp, fixed_exp, log, log_fixed, sqrt
+from kernels.keys import key_of
+from kernels.lanes import Int, Real, bits
+from kernels.layout import (
+    PEAKS_WORDS,
+    POSTERIOR_WORDS,
+    SET_WORDS,
+    Model,
+    State,
+    abi,
+    as_peaks,
+    as_posterior,
+    as_set,
+    as_verdict,
+    open_state,
+    tracks,
+)
+from kernels.memory import Pointer, Record, as_floats, as_words, at
+from kernels.window import slide
+
+_ONE, _HALF = float32(1), float32(0.5)
+_TOO_LARGE = float32(1e15)  # its square would swamp float32
+_RESOLUTION, _TINY = float32(1e-6), float32(1e-24)  # a constant channel alarms on any real change
+_NEARLY_LINEAR = float32(4)
+
+
+class Peaks(NamedTuple):
+    settings: Record
+    posterior: Record
+    mean: Pointer
+    b: Pointer
+    set: Record
+    top: Pointer  # for each track, its largest values so far, in falling order
+    tracks: Int
+
+
+@inlined
+def open_peaks(model: Model, state: State) -> Peaks:
+    count, mean = tracks(model), as_floats(at(state.learnt, POSTERIOR_WORDS))
+    b, current = at(mean, count), at(mean, 2 * count)
+    settings, posterior = as_peaks(model.mixture), as_posterior(state.learnt)
+    return Peaks(settings, posterior, mean, b, as_set(current), at(current, SET_WORDS), count)
+
+
+@inlined
+def prior(model: Model) -> Pointer:
+    return as_words(at(model.mixture, PEAKS_WORDS + model.K))
+
+
+@inlined
+def start_set(peaks: Peaks) -> None:
+    peaks.set.filled = peaks.set.spoilt = 0
+    for i in range(int32(peaks.tracks * peaks.settings.top)):
+        peaks.top[i] = -HUGE
+
+
+@outlined
+def judge_peaks(words: Pointer, y: Pointer, trouble: Int, out: Pointer) -> None:
+    """One frame. Its verdict is that of the last finished set."""
+    model, state = open_state(words)
+    peaks = open_peaks(model, state)
+    for track in range(peaks.tracks):
+        value = y[track] if track < model.n else y[int32(track - model.n)]
+        if track >= model.n or peaks.settings.sides == abi.MINIMA:
+            value = -value
+        keep_if_top(at(peaks.top, track * peaks.settings.top), peaks.settings.top, value)
+        peaks.set.spoilt |= not abs(value) < _TOO_LARGE
+    peaks.set.spoilt |= trouble | state.status.flags & INHIBITED
+    peaks.set.filled += 1
+
+    ready = peaks.posterior.sets >= peaks.settings.warm_up
+    if peaks.set.filled >= peaks.settings.set_size:
+        key = score_set(model, peaks) if ready else int32(0)
+        peaks.set.extreme = slide(model, state, key)
+        calm = key < bits(model.header.alarm_level) and not peaks.set.spoilt
+        if calm and peaks.posterior.sets < model.header.learn:
+            update(peaks)
+        start_set(peaks)
+    if ready:
+        as_verdict(out).score = peaks.set.score
+        conclude(model, state, y, trouble, peaks.set.extreme, out)
+    else:
+        withhold(words, y, trouble, out)
+
+
+@inlined
+def keep_if_top(top: Pointer, size: Int, value: Real) -> None:
+    if value <= -HUGE:  # an overflow alarms, whichever side is watched
+        value = HUGE
+    for i in range(size):
+        if value > top[i]:
+            top[i], value = value, top[i]
+
+
+@inlined
+def update(peaks: Peaks) -> None:
+    """The conjugate update from each track's top j values (claims 27 and 28)."""
+    posterior, j = peaks.posterior, float32(peaks.settings.top)
+    beta = posterior.beta + j
+    for track in range(peaks.tracks):
+        top, total, squares = at(peaks.top, track * peaks.settings.top), ZERO, ZERO
+        for i in range(peaks.settings.top):  # about the largest, so that an offset cannot cancel
+            total, squares = (
+                total + (top[i] - top[0]),
+                squares + (top[i] - top[0]) * (top[i] - top[0]),
+            )
+        shift = (top[0] - peaks.mean[track]) + total / j
+        scatter = squares - total * total / j
+        peaks.b[track] += _HALF * (scatter + posterior.beta * j / beta * shift * shift)
+        peaks.mean[track] += j / beta * shift
+    posterior.sets, posterior.beta, posterior.a = posterior.sets + 1, beta, posterior.a + _HALF * j
+
+
+@inlined
+def score_set(model: Model, peaks: Peaks) -> Int:
+    """The key of the highest peak, in units of its own track's posterior."""
+    posterior, highest, which = peaks.posterior, -HUGE, int32(0)
+    for track in range(peaks.tracks):
+        mean, peak = peaks.mean[track], peaks.top[int32(track * peaks.settings.top)]
+        variance = peaks.b[track] / posterior.a + (mean * _RESOLUTION) * (mean * _RESOLUTION)
+        t = (peak - mean) / sqrt(variance + _TINY)
+        if t > highest:
+            highest, which = t, track if track < model.n else int32(track - model.n)
+    t = highest / (_ONE + peaks.settings.caution / float32(max(posterior.sets, 1)))
+
+    nearest, weight = HUGE, int32(0)
+    for region in range(int32(2 * model.K)):  # the least term first, then the sum
+        precision = slice_precision(
+            model, posterior.a, region if region < model.K else region - model.K
+        )
+        for k in range(model.K):
+            offset = model.mixture[int32(PEAKS_WORDS + k)] / sqrt(posterior.beta)
+            term = gumbel_score(peaks.settings, precision * t - offset)
+            if region < model.K:
+                nearest = lesser(term, nearest)
+            else:
+                weight = int32(weight + fixed_exp(term - nearest))
+    score = lesser(nearest - log_fixed(weight) + log(float32(int32(model.K * model.K))), HUGE)
+    peaks.set.score = max(score, ZERO)
+    return int32(key_of(peaks.set.score) | which)
+
+
+@inlined
+def slice_precision(model: Model, a: Real, k: Int) -> Real:
+    """The root of the precision at the centroid of its k-th slice, relative to the mean one.
+
+    The cube root of a gamma variable is all but normal (Wilson and Hilferty).
+    """
+    spread = _ONE / (float32(3) * sqrt(a))
+    root = max(_ONE - spread * spread + model.mixture[int32(PEAKS_WORDS + k)] * spread, _RESOLUTION)
+    return root * sqrt(root)
+
+
+@outlined
+def gumbel_score(settings: Record, z: Real) -> Real:
+    """-ln(1 - exp(-exp(-w))), the surprise of a standardised maximum z."""
+    w = (z - settings.location) / settings.scale
+    e = exp(-min(max(w, -_NEARLY_LINEAR), float32(80)))
+    return w + _HALF * e if w > _NEARLY_LINEAR else -log(_ONE - exp(-e))
