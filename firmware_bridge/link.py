@@ -1,0 +1,94 @@
+"""Bytes to and from a port, a pyserial URL, or standard input."""
+
+import os
+import select
+import sys
+from contextlib import suppress
+from typing import Self
+
+import serial
+from serial.tools import list_ports
+
+from firmware_bridge import BridgeError
+
+STANDARD_INPUT = "-"
+POLL = 0.1  # seconds for which a read may wait
+_CHUNK = 1 << 16
+_WRITE_TIMEOUT = 5
+
+
+class LinkLost(BridgeError):
+    """The port was unplugged, or its other end closed."""
+
+
+def ports_present() -> str:
+    ports = [f"  {port.device}  {port.description}" for port in sorted(list_ports.comports())]
+    return "\n".join(["Ports present:", *ports]) if ports else "No serial port is present."
+
+
+class Link:
+    def __init__(self, url: str, baud: int) -> None:
+        self.url = url
+        try:
+            self._port = serial.serial_for_url(
+                url, baud, timeout=POLL, write_timeout=_WRITE_TIMEOUT, exclusive=True
+            )
+        except (OSError, ValueError, OverflowError) as error:
+            raise BridgeError(f"cannot open {url}: {_cause(error)}\n{ports_present()}") from None
+        # With a descriptor to wait on, one read takes all that has come. `in_waiting` cannot
+        # do that on a socket, where it says only 0 or 1.
+        self._descriptor = None
+        with suppress(OSError):
+            self._descriptor, self._port.timeout = self._port.fileno(), 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def read(self) -> bytes:
+        """Whatever has come, as soon as anything has; nothing after POLL seconds."""
+        try:
+            if self._descriptor is None:
+                return self._port.read(max(1, self._port.in_waiting))
+            return self._port.read(_CHUNK) if _readable(self._descriptor) else b""
+        except OSError:  # which pyserial's own errors are
+            raise LinkLost(f"lost {self.url}") from None
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._port.write(data)
+        except serial.SerialTimeoutException:
+            raise LinkLost(f"{self.url} has taken no data for {_WRITE_TIMEOUT} s") from None
+        except OSError:
+            raise LinkLost(f"lost {self.url}") from None
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._port.close()
+
+
+class StandardInput:
+    def read(self) -> bytes:
+        if os.name == "posix" and not _readable(sys.stdin.fileno()):
+            return b""
+        if data := os.read(sys.stdin.fileno(), _CHUNK):
+            return data
+        raise EOFError
+
+    def close(self) -> None:
+        """It is not ours to close."""
+
+
+def _readable(descriptor: int) -> bool:
+    return bool(select.select([descriptor], [], [], POLL)[0])
+
+
+def _cause(error: Exception) -> str:
+    if "exclusively lock" in str(error):
+        return "another program is using it"
+    if not isinstance(error, OSError) or not error.errno:
+        return str(error)
+    hint = "; on Linux, join the group dialout" if isinstance(error.__context__, PermissionError) else ""
+    return os.strerror(error.errno) + hint

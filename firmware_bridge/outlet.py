@@ -1,0 +1,60 @@
+"""Writing results without ever keeping the port waiting."""
+
+import os
+import threading
+from collections import deque
+
+_ROOM = 16 << 20  # bytes that may wait for a slow reader
+
+
+class Outlet:
+    """A thread writes to a descriptor. If its reader falls too far behind, rows are refused.
+
+    The alternative is to stop reading the port, whose driver would then lose frames unseen.
+    """
+
+    def __init__(self, descriptor: int, patient: bool, room: int = _ROOM) -> None:
+        """`patient` waits for room instead, which suits an input that can wait too."""
+        self._descriptor, self._patient, self._room = descriptor, patient, room
+        self._waiting: deque[bytes] = deque()
+        self._bytes = 0
+        self._changed = threading.Condition()
+        self.error: OSError | None = None
+        threading.Thread(target=self._drain, daemon=True).start()
+
+    def offer(self, data: bytes) -> bool:
+        with self._changed:
+            if self._patient:
+                self._changed.wait_for(lambda: self._bytes < self._room or self.error)
+            if self.error:
+                raise self.error
+            if self._bytes >= self._room:
+                return False
+            self._waiting.append(data)
+            self._bytes += len(data)
+            self._changed.notify_all()
+        return True
+
+    def finish(self, timeout: float | None) -> bool:
+        """Whether everything that was accepted has been written."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._bytes or self.error, timeout)
+            if self.error:
+                raise self.error
+            return not self._bytes
+
+    def _drain(self) -> None:
+        while not self.error:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting)
+                data = b"".join(self._waiting)
+                self._waiting.clear()
+            rest = memoryview(data)
+            try:
+                while rest:
+                    rest = rest[os.write(self._descriptor, rest) :]
+            except OSError as error:
+                self.error = error
+            with self._changed:
+                self._bytes -= len(data)
+                self._changed.notify_all()
