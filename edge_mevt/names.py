@@ -1,7 +1,9 @@
 """Channel names: matching them, and keeping them plain text wherever they are shown."""
 
+import csv
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from edge_mevt.errors import EdgeMevtError
 from firmware_bridge.lines import canonical
@@ -30,6 +32,12 @@ def numbered(count: int) -> list[str]:
 def as_cell(text: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
     return f"'{text}" if re.match(FORMULA, text) else text
+
+
+def csv_line(texts: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(as_cell, texts))
+    return line.getvalue()
 
 
 def printable(text: str) -> str:

@@ -1,19 +1,22 @@
 """A log through a model, block by block."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from edge_mevt.arrays import Floats
-from edge_mevt.detector import NoveltyDetector
 from edge_mevt.episodes import Tally
+from edge_mevt.estimator import Detector
 from edge_mevt.logs.cells import PADDING
 from edge_mevt.logs.clock import frame_rate, gaps, usual_step
 from edge_mevt.logs.columns import Column
-from edge_mevt.logs.reader import Block, Log, Part
+from edge_mevt.logs.reader import Block, Log, Part, ReadOptions
 from edge_mevt.names import numbered
 from edge_mevt.runtime.abi import VERDICT
+from edge_mevt.runtime.model import Model
 from edge_mevt.runtime.stream import Stream, Verdicts
 from edge_mevt.summary import plural, rate_mismatch
 
@@ -21,7 +24,7 @@ from edge_mevt.summary import plural, rate_mismatch
 class Scan:
     """Iterate for each block and its verdicts. `tallies` fills up, one per recording."""
 
-    def __init__(self, detector: NoveltyDetector, log: Log, extra: Sequence[Column] = ()) -> None:
+    def __init__(self, detector: Detector, log: Log, extra: Sequence[Column] = ()) -> None:
         """`extra` columns are read into the blocks after the channels, but not scored."""
         self.log, self._detector, self._extra = log, detector, extra
         self.tallies: dict[str, Tally] = {}
@@ -31,8 +34,7 @@ class Scan:
 
     def __iter__(self) -> Iterator[tuple[Block, Verdicts]]:
         names = self._detector.channels
-        wanted = self.log.matching(names, by_order=names == numbered(len(names)))
-        for block in self.log.blocks([*wanted, *self._extra]):
+        for block in self.log.blocks([*_columns(self.log, names), *self._extra]):
             if self._usual_step is None:
                 self._read_rate(np.concatenate([part.steps for part in block.parts]))
             records = np.empty(len(block.frames), VERDICT)
@@ -57,7 +59,7 @@ class Scan:
         if part.recording not in self._streams:
             self._streams[part.recording] = self._detector.stream()
         stream = self._streams[part.recording]
-        restarts = gaps(part.steps, self._usual_step, self._detector.model.window)
+        restarts = gaps(part.steps, self._usual_step, self._detector.model.span)
         first, *rest = np.split(frames, restarts)
         pieces = [stream.scan(first).records]
         for piece in rest:
@@ -65,6 +67,40 @@ class Scan:
             pieces.append(stream.scan(piece).records)
         self._restarts += len(rest)
         return Verdicts(np.concatenate(pieces) if rest else pieces[0])
+
+
+def _columns(log: Log, names: list[str]) -> list[Column | None]:
+    return log.matching(names, by_order=names == numbered(len(names)))
+
+
+def read_stretches(
+    model: Model,
+    path: Path,
+    options: ReadOptions,
+    most: int | None = None,
+    label: str | None = None,
+) -> tuple[list[list[Floats]], list[str]]:
+    """Each recording of a log, cut at its gaps in time, and the reader's notes.
+
+    `most` stops after so many frames, and `label` adds that column after the channels.
+    """
+    pieces, room = defaultdict(list), most
+    with Log(path, options) as log:
+        for block in log.blocks(
+            [*_columns(log, model.names), *log.named([label] if label else [])]
+        ):
+            for part in block.parts:
+                frames = block.frames[part.rows][:room]
+                pieces[part.recording].append((frames, part.steps[: len(frames)]))
+                room = room and room - len(frames)
+            if room == 0:
+                break
+    whole = [
+        [np.concatenate(arrays) for arrays in zip(*own, strict=True)] for own in pieces.values()
+    ]
+    return [
+        np.split(x, gaps(steps, usual_step(steps), model.span)) for x, steps in whole if len(x)
+    ], log.notes
 
 
 def _when(block: Block, part: Part, index: int) -> str:

@@ -10,7 +10,10 @@ from firmware_bridge.packets import MAX_PAYLOAD, REPLY, Kind, PacketDecoder, enc
 
 _PATIENCE, _TRIES = 0.5, 20  # seconds for a reply, and sendings of one request
 _CHUNK = MAX_PAYLOAD - 4
-_BRIDGE_STATUS = {-100: "the firmware did not understand a request", -101: "the firmware has no room"}
+_BRIDGE_STATUS = {
+    -100: "the firmware did not understand a request",
+    -101: "the firmware has no room",
+}
 
 
 class Refused(BridgeError):

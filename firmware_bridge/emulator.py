@@ -22,7 +22,10 @@ BOARDS = {  # target: the board's source file, and QEMU's machine
     "cortex-m7": ("mps2.c", "mps2-an500"),
     "cortex-m7-softfp": ("mps2.c", "mps2-an500"),
 }
-_PACKAGES = {"arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi", "qemu-system-arm": "qemu-system-arm"}
+_PACKAGES = {
+    "arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi",
+    "qemu-system-arm": "qemu-system-arm",
+}
 
 
 def check_tools(target: str) -> None:
@@ -41,7 +44,10 @@ def build(target: str, gcc: str, export: Path, extra: Sequence[str] = ()) -> Pat
     flags = ["-std=c99", "-O2", "-Wall", "-Wextra", "-nostartfiles", "--specs=nano.specs"]
     paths = [f"-I{FIRMWARE}", f"-I{export}", f"-T{boards / 'memory.ld'}", "-o", program]
     done = subprocess.run(
-        [*shlex.split(gcc), *flags, *paths, *extra, *sources], capture_output=True, text=True, check=False
+        [*shlex.split(gcc), *flags, *paths, *extra, *sources],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if done.returncode:
         raise BridgeError(f"the firmware did not build:\n{done.stderr[-2000:]}")

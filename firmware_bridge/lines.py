@@ -23,6 +23,7 @@ _PAIR = re.compile(
 )
 _TELEPLOT = re.compile(rf">([^:]+):(?:[\d.]+:)?({_NUMBER})(?:§[^|]*)?(?:\|.*)?", re.I)
 _PROSE = re.compile(r" \w+ \w+[^:=]*$")  # after the last value, as in "wifi: 3 retries left"
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _GARBLED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffd]")
 _OTHER_SEPARATORS = str.maketrans(";\t", ",,")
 
@@ -44,7 +45,7 @@ def _number(text: str) -> float:
 
 def parse(line: str) -> Fields | None:
     """The values on a line, or None for a message."""
-    line = line.strip(" \r")
+    line = (_COLOUR.sub("", line) if "\x1b" in line else line).strip(" \r")
     if ":" in line or "=" in line:
         if _GARBLED.search(line):
             return None
@@ -106,7 +107,7 @@ class Assembler:
         self._synchronised, self._mapped = not mid_stream, bool(fields)
         self._arrange(fields or channels)
         self.messages = 0
-        self.unmatched: Fields | None = None  # the latest values that were of no use
+        self.unmatched: Fields | None = None  # values of no use that came after the last frame
         self.misfits = 0
 
     def _arrange(self, fields: Sequence[str]) -> None:
@@ -115,29 +116,30 @@ class Assembler:
         self._width = len(fields)
         self._order = None if order == list(range(self._width)) else order
 
-    def feed(self, lines: Iterable[str]) -> list[list[float]]:
+    def feed(self, records: Iterable[str | list[float]]) -> list[list[float]]:
+        """Takes lines, or the values of packets."""
         frames: list[list[float]] = []
-        for line in lines:
-            if (fields := parse(line)) is None:
-                self._message(line)
+        for record in records:
+            fields = parse(record) if isinstance(record, str) else Fields((), record)
+            if fields is None:
+                self._message(str(record))
             elif fields.labels:
                 self._gather(fields, frames)
             elif len(fields.values) == self._width:
-                frames.append(self.arranged(fields.values))
-            elif _is_block(line) and len(fields.values) % self._width == 0:
+                frames.append(self._arranged(fields.values))
+            elif _is_block(record) and len(fields.values) % self._width == 0:
                 starts = range(0, len(fields.values), self._width)
-                frames += (self.arranged(fields.values[i : i + self._width]) for i in starts)
+                frames += (self._arranged(fields.values[i : i + self._width]) for i in starts)
             else:
-                self.reject(fields)
+                self._reject(fields)
+        if frames:
+            self.unmatched = None
         return frames
 
-    def fits(self, count: int) -> bool:
-        return count == self._width
-
-    def arranged(self, values: list[float]) -> list[float]:
+    def _arranged(self, values: list[float]) -> list[float]:
         return values if self._order is None else [values[i] for i in self._order]
 
-    def reject(self, fields: Fields) -> None:
+    def _reject(self, fields: Fields) -> None:
         self.unmatched, self.misfits = fields, self.misfits + 1
 
     def flush(self) -> list[list[float]]:
@@ -160,7 +162,7 @@ class Assembler:
             if (slot := self._slot_of_label[label]) is not None:
                 readings[slot] = value
         if not readings:
-            self.reject(fields)
+            self._reject(fields)
             return
         if not self._synchronised and 0 not in readings and len(fields.labels) == 1:
             # Part of a frame that began unseen. If the first channel never comes, go on without.
@@ -176,8 +178,8 @@ class Assembler:
             frames += self.flush()
 
 
-def _is_block(line: str) -> bool:
-    return line.endswith(" ") and "," not in line
+def _is_block(record: str | list[float]) -> bool:
+    return isinstance(record, str) and record.endswith(" ") and "," not in record
 
 
 def header(line: str) -> list[str]:

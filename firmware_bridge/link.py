@@ -90,5 +90,9 @@ def _cause(error: Exception) -> str:
         return "another program is using it"
     if not isinstance(error, OSError) or not error.errno:
         return str(error)
-    hint = "; on Linux, join the group dialout" if isinstance(error.__context__, PermissionError) else ""
+    hint = (
+        "; on Linux, join the group dialout"
+        if isinstance(error.__context__, PermissionError)
+        else ""
+    )
     return os.strerror(error.errno) + hint

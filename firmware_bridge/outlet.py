@@ -13,19 +13,16 @@ class Outlet:
     The alternative is to stop reading the port, whose driver would then lose frames unseen.
     """
 
-    def __init__(self, descriptor: int, patient: bool, room: int = _ROOM) -> None:
-        """`patient` waits for room instead, which suits an input that can wait too."""
-        self._descriptor, self._patient, self._room = descriptor, patient, room
+    def __init__(self, descriptor: int, room: int = _ROOM) -> None:
+        self._descriptor, self._room = descriptor, room
         self._waiting: deque[bytes] = deque()
         self._bytes = 0
         self._changed = threading.Condition()
         self.error: OSError | None = None
-        threading.Thread(target=self._drain, daemon=True).start()
+        threading.Thread(target=self._write_on, daemon=True).start()
 
     def offer(self, data: bytes) -> bool:
         with self._changed:
-            if self._patient:
-                self._changed.wait_for(lambda: self._bytes < self._room or self.error)
             if self.error:
                 raise self.error
             if self._bytes >= self._room:
@@ -35,15 +32,15 @@ class Outlet:
             self._changed.notify_all()
         return True
 
-    def finish(self, timeout: float | None) -> bool:
-        """Whether everything that was accepted has been written."""
+    def drain(self, timeout: float) -> bool:
+        """Waits, and says whether everything that was accepted has been written."""
         with self._changed:
             self._changed.wait_for(lambda: not self._bytes or self.error, timeout)
             if self.error:
                 raise self.error
             return not self._bytes
 
-    def _drain(self) -> None:
+    def _write_on(self) -> None:
         while not self.error:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting)

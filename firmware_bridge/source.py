@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Self
 
 from firmware_bridge import BridgeError
-from firmware_bridge.lines import Assembler, Fields, LineSplitter, canonical, discover
+from firmware_bridge.lines import Assembler, Fields, LineSplitter, canonical, discover, parse
 from firmware_bridge.link import POLL, STANDARD_INPUT, Link, LinkLost, StandardInput
 from firmware_bridge.packets import VERSION, Kind, PacketDecoder, Sequencer
 
 _RETRY = 0.3  # seconds between tries at an unplugged port
+_SURVEY_RECORDS, _SURVEY_REPEATS = 1000, 4
 _TROUBLES = ("lost", "corrupt", "repeated", "restarts", "unmatched", "overlong", "reconnects")
 
 Frame = list[float]
@@ -24,7 +25,9 @@ class Receiver:
     def __init__(self, url: str, baud: int) -> None:
         self.url, self._baud = url, baud
         self.is_port = url != STANDARD_INPUT
-        self._link: Link | StandardInput | None = Link(url, baud) if self.is_port else StandardInput()
+        self._link: Link | StandardInput | None = (
+            Link(url, baud) if self.is_port else StandardInput()
+        )
         self.ended = False  # only standard input does
         self.bytes = 0
         self._earlier: Counter[str] = Counter()
@@ -52,8 +55,14 @@ class Receiver:
 
     def troubles(self) -> Counter[str]:
         sequencer = self._sequencer
-        counts = {"lost": sequencer.lost, "repeated": sequencer.repeated, "restarts": sequencer.restarts}
-        return self._earlier + Counter(counts, corrupt=self._packets.corrupt, overlong=self._lines.overlong)
+        counts = {
+            "lost": sequencer.lost,
+            "repeated": sequencer.repeated,
+            "restarts": sequencer.restarts,
+        }
+        return self._earlier + Counter(
+            counts, corrupt=self._packets.corrupt, overlong=self._lines.overlong
+        )
 
     def poll(self) -> Sequence[Record]:
         """Returns within about POLL seconds."""
@@ -75,7 +84,9 @@ class Receiver:
             raise BridgeError(f"{self.url} speaks version {version} of the protocol, not {VERSION}")
         if not self._packets.intact:
             return self._lines.feed(data)
-        fresh = (p.payload for p in packets if p.kind == Kind.READINGS and self._sequencer.is_new(p))
+        fresh = (
+            p.payload for p in packets if p.kind == Kind.READINGS and self._sequencer.is_new(p)
+        )
         return [list(struct.unpack_from(f"<{len(payload) // 4}f", payload)) for payload in fresh]
 
     def _reconnect(self) -> None:
@@ -92,7 +103,9 @@ class Receiver:
 class FrameSource:
     """Frames of the wanted channels, in their order."""
 
-    def __init__(self, receiver: Receiver, channels: Sequence[str], fields: Sequence[str] = ()) -> None:
+    def __init__(
+        self, receiver: Receiver, channels: Sequence[str], fields: Sequence[str] = ()
+    ) -> None:
         """`fields` names the values of a bare line or a packet, if they are not just `channels`."""
         given = set(map(canonical, fields))
         if fields and (lacking := [name for name in channels if canonical(name) not in given]):
@@ -106,7 +119,10 @@ class FrameSource:
 
     def frames(self, records: Sequence[Record]) -> list[Frame]:
         if self._reconnects != self.receiver.reconnects:  # half a frame must not outlive its port
-            self._reconnects, self._unmatched = self.receiver.reconnects, self.troubles()["unmatched"]
+            self._reconnects, self._unmatched = (
+                self.receiver.reconnects,
+                self.troubles()["unmatched"],
+            )
             self._assembler = Assembler(self.channels, self._fields, mid_stream=True)
         frames = self._assembler.feed(records)
         return frames + self._assembler.flush() if self.receiver.ended else frames
@@ -121,7 +137,7 @@ class FrameSource:
         unmatched: Fields | None = self._assembler.unmatched
         if not self.receiver.connected:
             return "the port is gone; waiting for it to come back"
-        if unmatched and self._assembler.just_unmatched:
+        if unmatched:
             wanted = ", ".join(self.channels)
             if unmatched.labels:
                 return f"the device sends {', '.join(unmatched.labels)[:200]}, but the channels are {wanted}"
@@ -130,9 +146,28 @@ class FrameSource:
         return "no readings are arriving; check the device and --baud"
 
 
-def channels_in(records: Sequence[Record]) -> list[str]:
-    """The channels that a sample of a device's output shows."""
-    widths = Counter(len(record) for record in records if not isinstance(record, str))
-    if widths:
-        return [f"x{j}" for j in range(widths.most_common(1)[0][0])]
-    return discover([record for record in records if isinstance(record, str)])
+class Survey:
+    """Finds a device's channels in its first output, and keeps that output meanwhile."""
+
+    def __init__(self, named: Sequence[str]) -> None:
+        self._named = named
+        self.arrivals: list[tuple[Sequence[Record], float]] = []
+
+    def add(
+        self, records: Sequence[Record], now: float, last: bool, wanted: int | None
+    ) -> Sequence[str]:
+        """The channels, once enough has been seen of them."""
+        if records:
+            self.arrivals = [*self.arrivals[-_SURVEY_RECORDS:], (records, now)]
+        if self._named or not (records or last):
+            return self._named
+        seen = [record for records, _ in self.arrivals for record in records][-_SURVEY_RECORDS:]
+        widths = Counter(len(record) for record in seen if not isinstance(record, str))
+        lines = [record for record in seen if isinstance(record, str)]
+        parsed = [fields for fields in map(parse, lines) if fields]
+        # A boot message can hold numbers too, but only readings come round again.
+        shapes = Counter((*fields.labels, len(fields.values)) for fields in parsed) + widths
+        repeats = max(shapes.values(), default=0)
+        if repeats < min(_SURVEY_REPEATS, wanted or _SURVEY_REPEATS) and not (last and repeats):
+            return []
+        return [f"x{j}" for j in range(widths.most_common(1)[0][0])] if widths else discover(lines)

@@ -87,6 +87,7 @@ _define(operator.sub, types.float32, types.float32, ir.IRBuilder.fsub)
 _define(operator.mul, types.float32, types.float32, ir.IRBuilder.fmul)
 _define(operator.truediv, types.float32, types.float32, ir.IRBuilder.fdiv)
 _define(operator.ne, types.float32, types.boolean, lambda b, x, y: b.fcmp_unordered("!=", x, y))
+_define(operator.gt, types.float32, types.boolean, lambda b, x, y: b.fcmp_ordered(">", x, y))
 _define(operator.lt, types.float32, types.boolean, lambda b, x, y: b.fcmp_ordered("<", x, y))
 
 

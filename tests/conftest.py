@@ -26,7 +26,7 @@ def lacking(reason):
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of public data sets; see docs/benchmarks.md."""
+    """The folder of public data sets; see docs/accuracy.md."""
     folder = os.environ.get("EDGE_MEVT_DATA")
     if not (folder and Path(folder).is_dir()):
         lacking("EDGE_MEVT_DATA does not name the folder of public data sets")

@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,7 @@ import typer
 
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.names import printable
+from edge_mevt.runtime.model import Model
 
 if TYPE_CHECKING:
     from edge_mevt.logs.reader import ReadOptions
@@ -32,10 +34,27 @@ Time = Annotated[str | None, reading_option("The time column.", "COLUMN")]
 By = Annotated[str | None, reading_option("The column that tells recordings apart.", "COLUMN")]
 Absent = Annotated[str | None, reading_option("Channels that a file may lack.", "A,B")]
 MissingWords = Annotated[list[str] | None, reading_option("A word for a missing reading.", "WORD")]
+Waveform = Annotated[
+    str | None,
+    typer.Option(
+        help="The column or variable to read.", metavar="NAME", rich_help_panel="Waveforms"
+    ),
+]
+SampleRate = Annotated[
+    float | None,
+    typer.Option(
+        min=1e-9, help="If the file does not say.", metavar="HZ", rich_help_panel="Waveforms"
+    ),
+]
 
 
 def say(text: str = "", err: bool = False) -> None:
     typer.echo(printable(text), err=err)
+
+
+def say_notes(path: Path, notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"note: {path}: {note}", err=True)
 
 
 def say_json(value: Any) -> None:
@@ -50,8 +69,8 @@ def say_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
 
 
 @contextmanager
-def working(task: str, file: Path | None = None) -> Iterator[Callable[[int], None]]:
-    """Shows progress on a terminal. Tell it how many bytes of `file` are done, if there is one."""
+def working(task: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Shows progress on a terminal. Tell it how much of `total` is done, if there is one."""
     if not sys.stderr.isatty():
         yield lambda done: None
         return
@@ -60,7 +79,7 @@ def working(task: str, file: Path | None = None) -> Iterator[Callable[[int], Non
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        job = bar.add_task(escape(printable(task)), total=file.stat().st_size if file else None)
+        job = bar.add_task(escape(printable(task)), total=total or None)
         yield lambda done: bar.update(job, completed=done)
 
 
@@ -86,6 +105,34 @@ def read_options(
     if decimal not in (None, ".", ","):
         raise EdgeMevtError(f"--decimal must be . or , and not {decimal!r}")
     return ReadOptions(separator, decimal, time, by, missing_words, listed(absent))
+
+
+def remembered(options: "ReadOptions") -> dict[str, Any]:
+    """What a model keeps of how its logs were read, since later logs will be like them."""
+    return {"missing_words": list(options.missing_words), "time": options.time, "by": options.by}
+
+
+def for_model(
+    options: "ReadOptions",
+    model: Model,
+    waveform: str | None = None,
+    sample_rate: float | None = None,
+) -> "ReadOptions":
+    """Adds what the model remembers, and its recipe if its channels are a waveform's bands."""
+    kept = model.notes.get("reading", {})
+    words = [*options.missing_words, *kept.get("missing_words", ())]
+    options = replace(
+        options, missing_words=words, usual_time=kept.get("time"), usual_by=kept.get("by")
+    )
+    if "bands" not in model.notes:
+        if waveform or sample_rate:
+            raise EdgeMevtError("this model was not fitted on waveforms")
+        return options
+    from edge_mevt.logs.bands import Recipe
+    from edge_mevt.logs.waveform import as_bands
+
+    recipe = Recipe(**model.notes["bands"])
+    return as_bands(options, recipe, waveform or model.notes["waveform"], sample_rate)
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:

@@ -32,6 +32,8 @@ def scan(
     by: common.By = None,
     absent: common.Absent = None,
     missing: common.MissingWords = None,
+    waveform: common.Waveform = None,
+    sample_rate: common.SampleRate = None,
 ) -> None:
     """Score logs with a model, and list the alarms."""
     from edge_mevt.logs.reader import Log, log_files
@@ -40,8 +42,8 @@ def scan(
 
     detector, paths = load(model), log_files(files)
     common.refuse_overwriting([output], [model, *paths])
-    words = [*(missing or ()), *detector.model.notes.get("missing_words", ())]
-    options = common.read_options(separator, decimal, time, by, absent, words)
+    options = common.read_options(separator, decimal, time, by, absent, missing or [])
+    options = common.for_model(options, detector.model, waveform, sample_rate)
     results = []
     with ExitStack() as stack:
         scores = None
@@ -50,14 +52,16 @@ def scan(
                 stack.enter_context(replacing(output)), detector.channels, len(paths) > 1
             )
         for path in paths:
-            with Log(path, options) as log, common.working(path.name, path) as progress:
+            with (
+                Log(path, options) as log,
+                common.working(path.name, path.stat().st_size) as progress,
+            ):
                 scanned = Scan(detector, log)
                 for block, verdicts in scanned:
                     if scores:
                         scores.write(str(path), block, verdicts)
                     progress(log.bytes_read)
-            for note in log.notes:
-                say(f"note: {path}: {note}", err=True)
+            common.say_notes(path, log.notes)
             for name, tally in scanned.tallies.items():
                 results.append(
                     {"file": str(path), "recording": name} | _as_json(tally, detector.channels)

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.export.objects import audit, static_library
 from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import find_target
 from edge_mevt.files import write_file
 from edge_mevt.fitting.settings import check_count
+from edge_mevt.logs.bands import Recipe
 from edge_mevt.runtime.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS
 from edge_mevt.runtime.compiler import Shape, build_object
 from edge_mevt.runtime.model import Model, Peaks, plain_channels
@@ -85,9 +87,7 @@ def bundle(
         "model_size": len(device_model),
         "model": _words(device_model),
         "channels": [_c_string(channel) for channel in model.names],
-        "centres": [
-            f"{np.format_float_scientific(c, trim='0')}f" for c in model.channels["centre"]
-        ],
+        "centres": _c_floats(model.channels["centre"]),
         "prototypes": {call: " ".join(text.split()) for call, text in ENTRY_POINTS.items()},
         "test_values": frames.size,
         "test_frames": _words(frames.tobytes()),
@@ -99,6 +99,8 @@ def bundle(
         f"{name}_detector.h": render("export/detector.h", **values),
         f"{name}_detector.c": render("export/detector.c", **values),
     }
+    if "bands" in model.notes:
+        sources[f"{name}_bands.h"] = _bands_header(Recipe(**model.notes["bands"]), values)
     if arduino:
         files = {f"src/{file}": content for file, content in sources.items()}
         files |= {f"src/{folder}/lib{name}_kernel.a": library for folder in target["arduino"]}
@@ -140,6 +142,19 @@ def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:
     return Shape(n, K, features), replace(
         largest, learn=model.learn and model.learn + n
     ).state_size()
+
+
+def _bands_header(recipe: Recipe, values: dict[str, Any]) -> bytes:
+    samples = np.random.default_rng(0).standard_normal(recipe.size).astype(np.float32)
+    vectors = {
+        "samples": _c_floats(samples),
+        "frame": _c_floats(recipe.apply(samples.astype(float))[0]),
+    }
+    return render("export/bands.h", recipe=recipe, **vectors, **values)
+
+
+def _c_floats(values: Floats) -> list[str]:
+    return [f"{np.format_float_scientific(x, trim='0')}f" for x in values.astype(np.float32)]
 
 
 def _words(data: bytes) -> str:

@@ -10,6 +10,10 @@ from edge_mevt.runtime.model import Model
 
 def settings_like(old: Model, changes: dict[str, Any]) -> Settings:
     """The old model's settings with its choices fixed, then the user's changes."""
+    if old.shape.features & (FEATURE["LEARN"] | FEATURE["PEAKS"]):
+        raise EdgeMevtError(
+            "--like takes a model that fit made, not a blank one or a peak detector"
+        )
     settings = vars(Settings.from_json(old.notes.get("settings", {}))).copy()
     settings["components"] = old.shape.components
     if not old.shape.features & FEATURE["LEVELS"]:

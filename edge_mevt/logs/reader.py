@@ -7,11 +7,11 @@ frames, and `clock` times them.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -24,11 +24,11 @@ from edge_mevt.logs.columns import CHANNEL, GROUP, TIME, Column, classify, time_
 from edge_mevt.logs.formats import open_source
 from edge_mevt.logs.notes import Notes
 from edge_mevt.logs.rows import Sieve
-from edge_mevt.logs.source import LINE
+from edge_mevt.logs.source import LINE, Source
 from edge_mevt.names import positions
 from firmware_bridge.lines import canonical
 
-_SUFFIXES = (".csv", ".dat", ".gz", ".log", ".parquet", ".tsv", ".txt")
+_SUFFIXES = (".csv", ".dat", ".gz", ".log", ".parquet", ".tsv", ".txt", ".wav")
 _NOT_LOGS = ("readme", "license", "licence", ".")
 _SURVEY_ROWS = 50_000
 
@@ -43,6 +43,9 @@ class ReadOptions:
     by: str | None = None  # the column that names each row's recording
     missing_words: Sequence[str] = ()
     absent: Sequence[str] = ()  # channels that a file may lack
+    usual_time: str | None = None  # as `time` and `by`, but only for files that have the column
+    usual_by: str | None = None
+    source: Callable[[Path, Notes], Source] | None = None  # for files that are not tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,15 +146,24 @@ class Log:
 
     def _survey(self) -> None:
         options = self._options
-        self._source = source = open_source(
-            self._file, self.path, options.separator, options.decimal, self._notes
-        )
+        if options.source:
+            source = options.source(self.path, self._notes)
+        else:
+            source = open_source(
+                self._file, self.path, options.separator, options.decimal, self._notes
+            )
+        self._source = source
         self._first = next(filter(len, source.blocks), pl.DataFrame())
         if self._first.is_empty():
             raise EdgeMevtError(f"{self.path} has no rows of readings")
         names = _tidy(source.names, self._notes)
         self.has_header = any(names)
         self._names = [name or f"x{position}" for position, name in enumerate(names)]
+
+        present = set(map(canonical, self._names))
+        usual = {"time": options.time or options.usual_time, "by": options.by or options.usual_by}
+        found: dict[str, Any] = {k: v for k, v in usual.items() if v and canonical(v) in present}
+        self._options = options = replace(options, **found)
 
         sample = self._first.head(_SURVEY_ROWS)
         by = None if options.by is None else self._position(options.by)

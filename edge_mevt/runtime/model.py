@@ -83,6 +83,14 @@ class Model:
         """Frames per second, if known."""
         return self.notes.get("rate")
 
+    @property
+    def span(self) -> int:
+        """Frames that one verdict rests on."""
+        density = self.density
+        return self.window * (
+            int(density.settings["set_size"]) if isinstance(density, Peaks) else 1
+        )
+
     @cached_property
     def shape(self) -> Shape:
         needs = {
@@ -198,6 +206,7 @@ class Model:
     def load(cls, path: PathLike) -> "Model":
         with Path(path).open("rb") as file:
             data = file.read(MAX_FILE_BYTES)
+        host_kernel()  # a failure to compile is no fault of the file's
         try:
             return cls.decode(data)
         except ValueError as error:

@@ -86,7 +86,7 @@ class Engine:
     """A model that the kernel has checked, from which any number of streams start."""
 
     def __init__(self, model: Model) -> None:
-        data, kernel = model.encode(), host_kernel()
+        data, kernel = model.for_device(), host_kernel()
         self.model, self._words = model, aligned(data)
         size = model.state_size()
         state = ffi.new("uint32_t[]", size // 4)

@@ -1,0 +1,101 @@
+"""`hil`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from edge_mevt.cli import common, ports
+from edge_mevt.cli.common import CHECK_FAILED, say, say_json, say_table
+from edge_mevt.detector import load
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.summary import rounded
+from firmware_bridge.device import Device
+from firmware_bridge.emulator import BOARDS
+from firmware_bridge.link import Link
+
+_PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
+
+
+def hil(
+    model: common.ModelPath,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A log to replay.")],
+    port: Annotated[str | None, typer.Option(help="A board with the reference firmware.")] = None,
+    emulate: Annotated[
+        str | None, typer.Option(metavar="CPU", help=f"Use QEMU instead: {', '.join(BOARDS)}.")
+    ] = None,
+    baud: ports.Baud = 115200,
+    frames: ports.Frames = None,
+    alter: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="FRAME", help="Flip a bit of this result, to see it fail."),
+    ] = None,
+    save_learnt: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Save what a learning device has learnt.")
+    ] = None,
+    json: common.Json = False,
+    separator: common.Separator = None,
+    decimal: common.Decimal = None,
+    time: common.Time = None,
+    by: common.By = None,
+    absent: common.Absent = None,
+    missing: common.MissingWords = None,
+    waveform: common.Waveform = None,
+    sample_rate: common.SampleRate = None,
+) -> None:
+    """Replay a log through a device, and compare every result with the host's, bit for bit."""
+    from edge_mevt.hil import compare, emulated
+    from edge_mevt.scanning import read_stretches
+
+    if port and emulate:
+        raise EdgeMevtError("give --port or --emulate, not both")
+    detector = load(model)
+    if save_learnt and not detector.model.learn:
+        raise EdgeMevtError(f"{model} learns nothing on the device")
+    common.refuse_overwriting([save_learnt], [model, file])
+    options = common.read_options(separator, decimal, time, by, absent, missing or [])
+    options = common.for_model(options, detector.model, waveform, sample_rate)
+    recordings, notes = read_stretches(detector.model, file, options, frames)
+    common.say_notes(file, notes)
+    total = sum(len(stretch) for stretches in recordings for stretch in stretches)
+    if alter is not None and alter >= total:
+        raise EdgeMevtError(f"--alter {alter} is past the last frame, {total - 1}")
+    board = (
+        emulated(detector.model, emulate.lower()) if emulate else nullcontext(ports.required(port))
+    )
+    with board as url, Link(url, baud) as link, common.working("Comparing", total) as progress:
+        device = Device(link)
+        result = compare(detector, device, recordings, progress, alter)
+    if save_learnt and result.learnt and not result.mismatches:
+        detector.with_learnt(result.learnt).save(save_learnt)
+
+    times = {"kernel": result.kernel_seconds, "round trip": result.round_trips}
+    latency = {
+        what: {name: 1e6 * float(np.percentile(seconds, q)) for name, q in _PERCENTILES.items()}
+        for what, seconds in times.items()
+    }
+    counts = {"frames": result.frames, "in_alarm": result.alarms, "mismatches": result.mismatches}
+    link_counts = {"resent": device.resent, "corrupt": device.corrupt}
+    if json:
+        say_json(
+            counts
+            | link_counts
+            | {"emulated": bool(emulate), "microseconds": latency, "examples": result.examples}
+        )
+    else:
+        where = f"an emulated {emulate}" if emulate else port
+        say(
+            f"{result.frames:,} frames on {where}, {result.alarms:,} in alarm: {result.mismatches:,} mismatches"
+        )
+        for example in result.examples:
+            say(f"  {example}")
+        say(f"Link: {device.resent} requests sent again, {device.corrupt} corrupt replies")
+        rows = [
+            (what, *(rounded(value, 3) for value in values.values()))
+            for what, values in latency.items()
+        ]
+        say_table([("µs, emulated" if emulate else "µs", *_PERCENTILES), *rows], indent="")
+    if result.mismatches:
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,126 @@
+"""`fit-peaks` and `blank`: the models that can learn on the device."""
+
+from dataclasses import asdict, replace
+from typing import Annotated, Any
+
+import typer
+
+from edge_mevt.cli import common, fit
+from edge_mevt.cli.common import listed
+from edge_mevt.cli.fit import option
+from edge_mevt.detector import NoveltyDetector, PeakDetector
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.estimator import blank_names
+from edge_mevt.fitting.settings import PeakSettings
+
+SetSize = Annotated[int | None, option("Frames in a set. Default: 10.", "N")]
+Subsample = Annotated[str | None, option("Top values of a set: 3 to 10, or auto. Default: 3.", "M")]
+Side = Annotated[str | None, option("max (the default), min or both.", "SIDE")]
+
+
+def _waveform_option(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Waveforms")
+
+
+def fit_peaks(
+    files: common.Files,
+    output: fit.Output,
+    columns: fit.Columns = None,
+    missing: fit.Missing = None,
+    hold: fit.Hold = None,
+    set_size: SetSize = None,
+    subsample: Subsample = None,
+    side: Side = None,
+    method: Annotated[str | None, option("bayes (the default) or subsample.", "NAME")] = None,
+    p: Annotated[float | None, typer.Option("--p", help="Share of normal sets to alarm.")] = None,
+    tail: Annotated[str | None, option("heldout (the default) or published.", "NAME")] = None,
+    learn: Annotated[
+        int | None, option("Sets in all before learning stops. Default: 200.", "N")
+    ] = None,
+    latch: fit.Latch = False,
+    json: common.Json = False,
+    waveform: common.Waveform = None,
+    sample_rate: common.SampleRate = None,
+    resample: Annotated[
+        float | None, _waveform_option("The device's sample rate, if lower.", "HZ")
+    ] = None,
+    bands: Annotated[int, _waveform_option("Bands of equal width.", "N")] = 16,
+    fft_size: Annotated[int, _waveform_option("Samples in each spectrum.", "N")] = 256,
+    separator: common.Separator = None,
+    decimal: common.Decimal = None,
+    time: common.Time = None,
+    by: common.By = None,
+) -> None:
+    """Learn a peak detector from normal logs, or from vibration waveforms."""
+    from edge_mevt.fitting.peaks import peak_model
+    from edge_mevt.logs.bands import Recipe
+    from edge_mevt.logs.corpus import read_corpus
+    from edge_mevt.logs.reader import log_files
+    from edge_mevt.logs.waveform import SUFFIXES, as_bands, read_waveform
+
+    asked = {"set_size": set_size, "subsample": subsample, "side": side, "method": method}
+    settings = PeakSettings(**fit.given(**asked, p=p, tail=tail, learn=learn, latch=latch))
+    markers, words = fit.markers_and_words(missing or [])
+    paths, recipe = log_files(files), None
+    common.refuse_overwriting([output], paths)
+    options = table_options = common.read_options(separator, decimal, time, by, None, words)
+    if waveform or sample_rate or paths[0].suffix.lower() in SUFFIXES:
+        recipe = Recipe(
+            resample or read_waveform(paths[0], waveform, sample_rate, options)[1], fft_size, bands
+        )
+        options = as_bands(options, recipe, waveform, sample_rate)
+    with common.working("Fitting"):
+        corpus = read_corpus(
+            paths, recipe.names if recipe else listed(columns), options, keep_sparse=bool(hold)
+        )
+        settings = replace(
+            settings, rate=corpus.rate(), **fit.gap_settings(markers, hold, corpus.names)
+        )
+        model = peak_model(fit.recordings_of(corpus, settings.set_size), corpus.names, settings)
+    model.notes["reading"] = common.remembered(table_options)
+    if recipe:
+        model.notes |= {"bands": asdict(recipe), "waveform": waveform}
+    fit.save_and_report(model, output, json, corpus)
+
+
+def blank(
+    channels: Annotated[
+        str, typer.Option(metavar="A,B", help="The channels' names, or their count.")
+    ],
+    output: fit.Output,
+    learn: Annotated[int | None, option("Frames to learn from (600), or sets (200).", "N")] = None,
+    window: fit.Window = None,
+    rank: fit.Rank = None,
+    p: fit.P = None,
+    false_alarms: fit.FalseAlarms = None,
+    rate: Annotated[float | None, option("Frames per second.", "HZ")] = None,
+    missing: fit.Missing = None,
+    hold: fit.Hold = None,
+    latch: fit.Latch = False,
+    peaks: Annotated[
+        bool, typer.Option("--peaks", help="A peak detector, not a Gaussian.")
+    ] = False,
+    set_size: SetSize = None,
+    subsample: Subsample = None,
+    side: Side = None,
+    json: common.Json = False,
+) -> None:
+    """Make a model with no data in it, which learns on the device."""
+    common.refuse_overwriting([output], [])
+    names = blank_names(int(channels) if channels.isdecimal() else listed(channels))
+    for_peaks = fit.given(set_size=set_size, subsample=subsample, side=side)
+    for_gaussian = fit.given(window=window, rank=rank, false_alarms=false_alarms)
+    if stray := for_gaussian if peaks else for_peaks:
+        flag = next(iter(stray)).replace("_", "-")
+        raise EdgeMevtError(f"--{flag} {'does not go with' if peaks else 'needs'} --peaks")
+    markers, words = fit.markers_and_words(missing or [])
+    settings = fit.given(learn=learn, p=p, rate=rate, latch=latch) | fit.gap_settings(
+        markers, hold, names
+    )
+    model = (
+        (PeakDetector if peaks else NoveltyDetector)
+        .blank(names, **settings, **for_peaks, **for_gaussian)
+        .model
+    )
+    model.notes["reading"] = {"missing_words": words}
+    fit.save_and_report(model, output, json)

@@ -1,0 +1,45 @@
+"""What the commands that use a port share."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from edge_mevt.errors import EdgeMevtError
+
+Port = Annotated[
+    str | None,
+    typer.Argument(metavar="PORT", help="A port, a pyserial URL, or - for standard input."),
+]
+Baud = Annotated[int, typer.Option(min=1, help="Bits per second.")]
+Frames = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Stop after this many frames.")
+]
+Fields = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Names of the device's unlabelled values, in order."),
+]
+
+
+def required(port: str | None) -> str:
+    from firmware_bridge.link import ports_present
+
+    if port is None:
+        raise EdgeMevtError(f"name a port.\n{ports_present()}")
+    return port
+
+
+@contextmanager
+def signalled(*names: str) -> Iterator[threading.Event]:
+    """Turns signals into a flag, so that a loop ends between frames and never within a write."""
+    flag = threading.Event()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    before = [signal.signal(number, lambda *_: flag.set()) for number in numbers]
+    try:
+        yield flag
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)

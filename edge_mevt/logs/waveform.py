@@ -1,0 +1,114 @@
+"""A waveform file as a log whose channels are spectral bands."""
+
+import struct
+import warnings
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import io, signal
+
+from edge_mevt.arrays import Floats
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.logs.bands import Recipe
+from edge_mevt.logs.corpus import read_corpus
+from edge_mevt.logs.notes import Notes
+from edge_mevt.logs.reader import ReadOptions
+from edge_mevt.logs.source import LINE, Source
+
+SUFFIXES = (".wav", ".npy", ".mat")
+_CHUNK = 1 << 20  # samples
+_SAME_RATE = 0.002
+
+
+def read_waveform(
+    path: Path, signal_name: str | None, sample_rate: float | None, options: ReadOptions
+) -> tuple[Floats, float]:
+    """One signal's samples, and their rate: as given, or else as the file says."""
+    if path.suffix.lower() in SUFFIXES:
+        try:
+            signals, own_rate = _read_binary(path)
+        except (
+            ValueError,
+            EOFError,
+            struct.error,
+            io.matlab.MatReadError,
+            NotImplementedError,
+        ) as error:
+            raise EdgeMevtError(f"{path} cannot be read as {path.suffix}: {error}") from None
+    else:
+        corpus = read_corpus([path], signal_name and [signal_name], options, keep_sparse=False)
+        samples = np.concatenate([recording.frames for recording in corpus.recordings])
+        signals, own_rate = dict(zip(corpus.names, samples.T, strict=True)), corpus.rate()
+    chosen = [name for name in signals if name.lower().endswith((signal_name or "").lower())]
+    chosen = [signal_name] if signal_name in signals else chosen
+    if len(chosen) != 1:
+        raise EdgeMevtError(
+            f"{path} holds {', '.join(signals) or 'no signal'}: choose one with --waveform"
+        )
+    if not (rate := sample_rate or own_rate):
+        raise EdgeMevtError(f"{path} does not say its sample rate: give --sample-rate")
+    return signals[chosen[0]], rate
+
+
+def _read_binary(path: Path) -> tuple[dict[str, Floats], float | None]:
+    rate = None
+    if path.suffix.lower() == ".mat":
+        variables = io.loadmat(path, appendmat=False, squeeze_me=True).items()
+        arrays = {
+            name: v for name, v in variables if isinstance(v, np.ndarray) and v.dtype.kind in "fiu"
+        }
+        return {name: array for name, array in arrays.items() if array.ndim == 1}, None
+    if path.suffix.lower() == ".npy":
+        samples = np.load(path, mmap_mode="r")
+    else:
+        with warnings.catch_warnings(action="ignore"):  # about chunks of metadata
+            rate, samples = io.wavfile.read(path)
+        if samples.dtype.kind != "f":  # full scale is 1, whatever the bit depth
+            samples = samples / np.float32(2 ** (8 * samples.itemsize - 1))
+    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2) or not samples.size:
+        raise ValueError(f"it holds {samples.dtype} of shape {samples.shape}")
+    columns = samples.reshape(len(samples), -1)
+    columns = columns if columns.shape[0] >= columns.shape[1] else columns.T
+    return {str(j): columns[:, j] for j in range(columns.shape[1])}, rate
+
+
+def as_bands(
+    options: ReadOptions, recipe: Recipe, signal_name: str | None, sample_rate: float | None
+) -> ReadOptions:
+    """Options under which each file is read as a waveform, and resampled if need be."""
+
+    def open_bands(path: Path, notes: Notes) -> Source:
+        samples, rate = read_waveform(path, signal_name, sample_rate, options)
+        if abs(rate / recipe.sample_rate - 1) > _SAME_RATE:
+            if rate < recipe.sample_rate:  # the top bands would be empty, and a fault there unheard
+                raise EdgeMevtError(
+                    f"{path} is sampled at {rate:g} Hz, but the bands need {recipe.sample_rate:g}"
+                )
+            ratio = Fraction(recipe.sample_rate / rate).limit_denominator(
+                1000 + int(rate / recipe.sample_rate)
+            )
+            samples = signal.resample_poly(
+                samples.astype(float), ratio.numerator, ratio.denominator, padtype="mean"
+            )
+            notes.add(f"resampled from {rate:g} to {recipe.sample_rate:g} Hz")
+        if len(samples) < recipe.size:
+            raise EdgeMevtError(
+                f"{path} has {len(samples)} samples, fewer than one FFT's {recipe.size}"
+            )
+        return Source(["time [s]", *recipe.names], _blocks(samples, recipe))
+
+    return ReadOptions(source=open_bands)
+
+
+def _blocks(samples: Floats, recipe: Recipe) -> Iterator[pl.DataFrame]:
+    for start in range(0, len(samples) - recipe.size + 1, _CHUNK):
+        frames = recipe.apply(np.asarray(samples[start : start + _CHUNK + recipe.hop], float))
+        first = start // recipe.hop
+        seconds = ((first + np.arange(len(frames))) * recipe.hop + recipe.size) / recipe.sample_rate
+        table = pl.DataFrame(
+            np.c_[seconds.round(9), frames], list(map(str, range(1 + recipe.bands))), orient="row"
+        )
+        yield table.with_row_index(LINE, first + 1)

@@ -1,0 +1,96 @@
+"""A live source through a model: verdicts, silence, and the rate at which frames really come."""
+
+import math
+import time
+from collections.abc import Callable
+
+from edge_mevt.estimator import Detector
+from edge_mevt.runtime.abi import State
+from edge_mevt.runtime.stream import Verdict
+from edge_mevt.summary import duration, rate_mismatch
+from firmware_bridge.source import Frame, FrameSource
+
+SILENCE = Verdict(math.nan, math.nan, State.NO_DATA, alarm=False, degraded=False, channel=-1)
+_LEAST_TIMEOUT, _TIMEOUT_PERIODS = 2.0, 3
+_RATE_SECONDS, _RATE_FRAMES = 1.5, 8  # that a measurement of the rate needs
+_COMPLAIN_EVERY = 10.0  # seconds
+
+
+def default_timeout(rate: float | None) -> float:
+    """Seconds of silence that count as no data."""
+    return max(_LEAST_TIMEOUT, _TIMEOUT_PERIODS / (rate or math.inf))
+
+
+class Monitor:
+    def __init__(
+        self, detector: Detector, source: FrameSource, timeout: float, warn: Callable[[str], None]
+    ) -> None:
+        self.model, self.source, self.stream = detector.model, source, detector.stream()
+        self._timeout, self._warn = timeout, warn
+        self._last_frame = self._last_row = self._rate_since = time.monotonic()
+        self._rate_frames, self._rate_warned, self._next_complaint = 0, False, 0.0
+        self._reported, self._silent = source.troubles(), False
+        self.frames = 0
+        self.rate: float | None = None
+        self.latest: Frame = []
+
+    def step(self, most: int | None) -> list[Verdict]:
+        """Verdicts on at most `most` new frames, or one row of silence, or nothing."""
+        frames, now = self.source.poll()[:most], time.monotonic()
+        if now >= self._next_complaint:
+            self._report_troubles(now)
+        if not frames:
+            return self._silence(now)
+        missed = (now - self._last_frame) * (self.model.rate or self.rate or 0)
+        if self._silent and missed > self.model.span:  # the window would have emptied
+            self.stream.reset()
+        self._measure_rate(len(frames), now)
+        self._last_frame = self._last_row = now
+        self._silent, self.latest, self.frames = False, frames[-1], self.frames + len(frames)
+        return list(map(self.stream.push, frames))
+
+    def _silence(self, now: float) -> list[Verdict]:
+        if now - self._last_row < self._timeout:
+            return []
+        if not self._silent:
+            self._warn(f"no data for {duration(self._timeout)}: {self.source.diagnosis()}")
+        self._silent, self._last_row = True, now
+        return [SILENCE]
+
+    def _measure_rate(self, count: int, now: float) -> None:
+        """From the end of one burst to the end of another, since drivers deliver in bursts."""
+        if self.frames == 0 or (self._silent and self.rate):
+            self._rate_since, self._rate_frames = now, 0
+            return
+        self._rate_frames += count
+        if self._rate_frames >= _RATE_FRAMES and now - self._rate_since >= _RATE_SECONDS:
+            self._judge_rate(now)
+
+    def _judge_rate(self, now: float) -> None:
+        self.rate = self._rate_frames / (now - self._rate_since)
+        self._rate_since, self._rate_frames = now, 0
+        if not self._rate_warned and (warning := rate_mismatch(self.rate, self.model)):
+            self._rate_warned = True
+            self._warn(warning)
+
+    def _report_troubles(self, now: float) -> None:
+        troubles = self.source.troubles()
+        if troubles != self._reported:
+            self._reported, self._next_complaint = troubles, now + _COMPLAIN_EVERY
+            self._warn(f"link: {describe_troubles(troubles)}")
+
+    def finish(self) -> None:
+        """Says what a short run has not had time to."""
+        if (
+            self._rate_frames >= _RATE_FRAMES
+            and self._last_frame - self._rate_since > 0.3
+            and not self.rate
+        ):
+            self._judge_rate(self._last_frame)
+        self._report_troubles(0)
+
+
+def describe_troubles(troubles: dict[str, int]) -> str:
+    return (
+        ", ".join(f"{count:,} {name}" for name, count in troubles.items() if count) or "no errors"
+    )
