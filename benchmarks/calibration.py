@@ -72,10 +72,7 @@ def _judges(training: Sequence[Floats], window: int, p: float) -> list[Judge]:
     from libspot import ANOMALY, Spot
 
     ours = NoveltyDetector(window, p=p).fit(training)
-    # A constant channel would count as a dimension of the paper's law, and make it too cautious.
-    varied = np.nanstd(np.concatenate(training), axis=0) > 1e-9
-    paper = NoveltyDetector(window, p=p, tail="weibull", drift="off")
-    weibull = judge_of(paper.fit([x[:, varied] for x in training]))
+    weibull = judge_of(NoveltyDetector(window, p=p, tail="weibull", drift="off").fit(training))
 
     def maxima(x: Floats) -> Floats:
         scores = np.nan_to_num(ours.scan(x).score).astype(float)

@@ -1,15 +1,17 @@
 """Stretches of alarm, sensor fault or no data, followed across the chunks of a recording."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from edge_mevt.runtime.abi import State
 from edge_mevt.runtime.stream import Verdicts
+from edge_mevt.summary import duration, percent, plural, rounded
 
 TROUBLE = (State.ALARM, State.SENSOR_FAULT, State.NO_DATA)
+_BRIEF = 30  # frames
 MAX_LISTED = 1000  # of each state; more are only counted
 
 
@@ -60,6 +62,12 @@ class Tally:
         self.degraded += int(np.count_nonzero(verdicts.degraded))
         self.seconds += len(state) * period
 
+    def notable(self, most: int) -> list[Episode]:
+        """In time order, with alarms taking precedence. Brief dropouts would only bury them."""
+        notable = [e for e in self.episodes if e.state != State.NO_DATA or e.frames >= _BRIEF]
+        chosen = sorted(notable, key=lambda episode: episode.state != State.ALARM)[:most]
+        return sorted(chosen, key=lambda episode: episode.start)
+
     def _extend(self, code: State, start: int, verdicts: Verdicts, period: float) -> None:
         episode = next(e for e in reversed(self.episodes) if e.state == code)
         if (
@@ -70,3 +78,24 @@ class Tally:
             episode.peak = max(episode.peak, float(np.nan_to_num(verdicts.novelty).max()))
             channels, counts = np.unique(verdicts.channel, return_counts=True)
             episode.blame.update(dict(zip(channels.tolist(), counts.tolist(), strict=True)))
+
+
+def headline(tally: Tally) -> str:
+    span = "" if np.isnan(tally.seconds) else f" ({duration(tally.seconds)})"
+    counts = {str(state): tally.frames_in[state] for state in TROUBLE} | {
+        "degraded": tally.degraded
+    }
+    shares = (f"{percent(count / tally.frames)} {what}" for what, count in counts.items() if count)
+    alarms = plural(tally.onsets[State.ALARM], "alarm")
+    return ", ".join([f"{plural(tally.frames, 'frame')}{span}", alarms, *shares])
+
+
+def episode_row(episode: Episode, names: Sequence[str]) -> tuple[str, ...]:
+    """Its start, duration, state, channel and peak novelty, as text."""
+    return (
+        episode.when,
+        plural(episode.frames, "frame") if np.isnan(episode.seconds) else duration(episode.seconds),
+        str(episode.state),
+        names[episode.channel] if episode.channel >= 0 else "",
+        rounded(episode.peak, 3) if episode.state == State.ALARM else "",
+    )

@@ -1,4 +1,4 @@
-"""A recording and its verdicts as a picture."""
+"""The pictures that commands save."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from edge_mevt.arrays import Floats
 from edge_mevt.episodes import Episode
+from edge_mevt.evaluation import EVENT_TIME, Curve, alert_time
 from edge_mevt.runtime.abi import State
 from edge_mevt.runtime.model import Model
 
@@ -34,4 +35,27 @@ def timeline_figure(
     axes[-1].axhline(level, color=COLOURS[State.ALARM], linewidth=0.8, label="alarm level")
     axes[-1].set(xlabel=unit, xlim=(x[0], x[-1]), ylim=(0, None))
     axes[-1].legend(loc="upper left", ncols=4, frameon=False)
+    return figure
+
+
+def alert_time_figure(curves: Sequence[Curve]) -> Figure:
+    """Alert time against threshold, within events and outside them, as in the paper's Fig. 17."""
+    figure = Figure(figsize=(4 * len(curves), 3.6), layout="constrained")
+    for axis, curve in zip(
+        figure.subplots(1, len(curves), sharey=True, squeeze=False)[0], curves, strict=True
+    ):
+        both = np.concatenate([curve.normal, curve.event])
+        thresholds = np.unique(np.quantile(both, np.linspace(0.005, 0.995, 400)))
+        for scores, label, colour in (
+            (curve.event, "events", COLOURS[State.ALARM]),
+            (curve.normal, "normal", INK),
+        ):
+            axis.plot(thresholds, 100 * alert_time(scores, thresholds), color=colour, label=label)
+        axis.axhline(100 * EVENT_TIME, color="grey", linestyle=":", linewidth=1)
+        axis.set_xscale("symlog", linthresh=1)
+        axis.xaxis.set_major_formatter("{x:g}")
+        axis.set(title=curve.name, xlabel="threshold")
+        axis.spines[["top", "right"]].set_visible(False)
+    figure.axes[0].set_ylabel("alert time, %")
+    figure.axes[0].legend(frameon=False)
     return figure

@@ -17,7 +17,7 @@ from edge_mevt.logs.reader import Block, Log, Part, ReadOptions
 from edge_mevt.names import numbered
 from edge_mevt.runtime.abi import VERDICT
 from edge_mevt.runtime.model import Model
-from edge_mevt.runtime.stream import Stream, Verdicts
+from edge_mevt.runtime.stream import Stream, Verdicts, scan_stretches
 from edge_mevt.summary import plural, rate_mismatch
 
 
@@ -42,7 +42,7 @@ class Scan:
                 verdicts = self._score(block.frames[part.rows, : len(names)], part)
                 records[part.rows] = verdicts.records
                 tally = self.tallies.setdefault(part.recording, Tally())
-                tally.add(verdicts, self._rate, partial(_when, block, part))
+                tally.add(verdicts, self._rate, partial(when, block, part))
             yield block, Verdicts(records)
         if self._restarts:
             self.log.notes.append(
@@ -60,13 +60,8 @@ class Scan:
             self._streams[part.recording] = self._detector.stream()
         stream = self._streams[part.recording]
         restarts = gaps(part.steps, self._usual_step, self._detector.model.span)
-        first, *rest = np.split(frames, restarts)
-        pieces = [stream.scan(first).records]
-        for piece in rest:
-            stream.reset()
-            pieces.append(stream.scan(piece).records)
-        self._restarts += len(rest)
-        return Verdicts(np.concatenate(pieces) if rest else pieces[0])
+        self._restarts += len(restarts)
+        return scan_stretches(stream, np.split(frames, restarts))
 
 
 def _columns(log: Log, names: list[str]) -> list[Column | None]:
@@ -103,7 +98,7 @@ def read_stretches(
     ], log.notes
 
 
-def _when(block: Block, part: Part, index: int) -> str:
+def when(block: Block, part: Part, index: int) -> str:
     row = index if isinstance(part.rows, slice) else int(part.rows[index])
     time = None if block.times is None else block.times[row]
     return f"line {block.lines[row]}" if time is None else str(time).strip(PADDING + "[]")

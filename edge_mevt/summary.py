@@ -24,6 +24,10 @@ def rounded(value: float, digits: int = 2) -> str:
     return f"{float(f'{value:.{digits}g}'):,g}"
 
 
+def percent(share: float) -> str:
+    return f"{rounded(100 * share, 3 if share > 0.095 else 2)}%"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -46,12 +50,15 @@ def as_json(model: Model) -> dict[str, Any]:
     return model.notes | shape | {"channels": model.names, "drifting": drifting}
 
 
-def describe(model: Model, left_out: str = "") -> str:
+def summary_rows(model: Model, left_out: str = "") -> list[tuple[str, str]]:
     rows = [("Channels", ", ".join(model.names))] + [("Not channels", left_out)] * bool(left_out)
-    rows += [*_structure(model), *_advice(model), *_promise(model), *_checks(model)]
+    return [*rows, *_structure(model), *_advice(model), *_promise(model), *_checks(model)]
+
+
+def describe(model: Model, left_out: str = "") -> str:
     return "\n".join(
         textwrap.fill(text, 100, initial_indent=f"{label:<14}", subsequent_indent=" " * 14)
-        for label, text in rows
+        for label, text in summary_rows(model, left_out)
     )
 
 
@@ -76,9 +83,12 @@ def _structure(model: Model) -> Iterator[tuple[str, str]]:
     density = f"{K} Parzen windows" if parzen else plural(K, "Gaussian")
     chosen = training and settings["components"] == "auto" and settings["tail"] == "heldout"
     yield "Density", density + (", chosen on held-out data" if chosen else "")
-    trigger = "any frame" if model.rank == 1 else f"{model.rank}"
+    trigger, verb = ("any", "is") if model.rank == 1 else (str(model.rank), "are")
     latch = "; it stays until acknowledged" if model.latch else ""
-    yield "Alarm", f"when {trigger} of the last {_frames(model, model.window)} is extreme{latch}"
+    yield (
+        "Alarm",
+        f"when {trigger} of the last {_frames(model, model.window)} {verb} extreme{latch}",
+    )
     for name, channel in zip(model.names, model.channels, strict=True):
         if channel["level_gain"]:
             reach = channel["level_range"] + math.sqrt(model.alarm_level / channel["level_gain"])
@@ -125,7 +135,7 @@ def _promise(model: Model) -> Iterator[tuple[str, str]]:
     if not (promise := model.notes.get("promise")):
         return
     is_peaks = isinstance(model.density, Peaks)
-    share = f"{rounded(100 * promise['p'])}% of normal {'sets' if is_peaks else 'windows'}"
+    share = f"{percent(promise['p'])} of normal {'sets' if is_peaks else 'windows'}"
     if "per" in promise:
         target, unit = promise["false_alarms"], f" per {promise['per']}"
         yield "False alarms", f"{rounded(target)}{unit} ({share})"

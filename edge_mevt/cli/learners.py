@@ -79,7 +79,7 @@ def fit_peaks(
         model = peak_model(fit.recordings_of(corpus, settings.set_size), corpus.names, settings)
     model.notes["reading"] = common.remembered(table_options)
     if recipe:
-        model.notes |= {"bands": asdict(recipe), "waveform": waveform}
+        model.notes.update(bands=asdict(recipe), waveform=waveform)
     fit.save_and_report(model, output, json, corpus)
 
 

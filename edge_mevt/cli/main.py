@@ -7,14 +7,22 @@ from typing import Annotated
 
 import typer
 
-from edge_mevt.cli import demo, export, fit, hil, learners, monitor, record, scan
+from edge_mevt.cli import demo, evaluate, export, fit, hil, learners, monitor, record, scan
 from edge_mevt.cli.common import BAD_INPUT, say
 from edge_mevt.errors import EdgeMevtError
 from firmware_bridge import BridgeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(demo.demo, fit.fit, learners.fit_peaks, learners.blank, fit.info, scan.scan),
+    *(
+        demo.demo,
+        fit.fit,
+        learners.fit_peaks,
+        learners.blank,
+        fit.info,
+        scan.scan,
+        evaluate.evaluate,
+    ),
     *(export.export, record.record, record.replay, monitor.monitor, hil.hil),
 ):
     app.command()(command)

@@ -1,6 +1,5 @@
 """`scan`."""
 
-import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,10 +10,9 @@ import typer
 from edge_mevt.cli import common
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.detector import load
-from edge_mevt.episodes import Episode, Tally
-from edge_mevt.files import replacing
+from edge_mevt.episodes import Tally, episode_row, headline
+from edge_mevt.files import replacing, write_file
 from edge_mevt.runtime.abi import State
-from edge_mevt.summary import duration, plural, rounded
 
 _SHOWN = 50  # episodes per recording
 
@@ -24,6 +22,9 @@ def scan(
     files: common.Files,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="SCORES.csv", help="A row per frame.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="REPORT.html", help="A page that shows why.")
     ] = None,
     json: common.Json = False,
     separator: common.Separator = None,
@@ -41,10 +42,14 @@ def scan(
     from edge_mevt.scores import ScoresFile
 
     detector, paths = load(model), log_files(files)
-    common.refuse_overwriting([output], [model, *paths])
+    common.refuse_overwriting([output, report], [model, *paths])
     options = common.read_options(separator, decimal, time, by, absent, missing or [])
     options = common.for_model(options, detector.model, waveform, sample_rate)
-    results = []
+    results, page = [], None
+    if report:
+        from edge_mevt.report.page import Report
+
+        page = Report(detector.model)
     with ExitStack() as stack:
         scores = None
         if output:
@@ -60,49 +65,30 @@ def scan(
                 for block, verdicts in scanned:
                     if scores:
                         scores.write(str(path), block, verdicts)
+                    if page:
+                        page.add(str(path), block, verdicts, scanned.tallies)
                     progress(log.bytes_read)
             common.say_notes(path, log.notes)
+            if page:
+                page.note(str(path), log.notes)
             for name, tally in scanned.tallies.items():
                 results.append(
                     {"file": str(path), "recording": name} | _as_json(tally, detector.channels)
                 )
                 if not json:
                     say_tally(f"{path}, {name}" if name else str(path), tally, detector.channels)
+    if report and page:
+        write_file(report, page.html(model.name))
     if json:
         say_json({"recordings": results})
 
 
 def say_tally(title: str, tally: Tally, names: Sequence[str]) -> None:
-    def share(frames: int) -> str:
-        return f"{rounded(100 * frames / tally.frames)}%"
-
-    span = "" if math.isnan(tally.seconds) else f" ({duration(tally.seconds)})"
-    facts = [f"{plural(tally.frames, 'frame')}{span}", plural(tally.onsets[State.ALARM], "alarm")]
-    for state in (State.ALARM, State.SENSOR_FAULT, State.NO_DATA):
-        if tally.frames_in[state]:
-            facts.append(f"{share(tally.frames_in[state])} {state}")
-    facts += [f"{share(tally.degraded)} degraded"] * (tally.degraded > 0)
-    say(f"{title}: {', '.join(facts)}")
-
-    # A few frames without data are routine, and would bury the alarms.
-    notable = [e for e in tally.episodes if e.state != State.NO_DATA or e.frames >= 30]
-    shown = sorted(notable, key=lambda episode: episode.state != State.ALARM)[:_SHOWN]
-    if shown:
-        rows = [_row(episode, names) for episode in sorted(shown, key=lambda e: e.start)]
+    say(f"{title}: {headline(tally)}")
+    if rows := [episode_row(episode, names) for episode in tally.notable(_SHOWN)]:
         say_table([("start", "duration", "state", "channel", "peak novelty"), *rows])
-    if len(notable) > len(shown):
+    if len(tally.notable(_SHOWN + 1)) > _SHOWN:
         say("  ... and more: see --json or --output")
-
-
-def _row(episode: Episode, names: Sequence[str]) -> tuple[str, ...]:
-    timed = not math.isnan(episode.seconds)
-    return (
-        episode.when,
-        duration(episode.seconds) if timed else plural(episode.frames, "frame"),
-        str(episode.state),
-        names[episode.channel] if episode.channel >= 0 else "",
-        rounded(episode.peak, 3) if episode.state == State.ALARM else "",
-    )
 
 
 def _as_json(tally: Tally, names: Sequence[str]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Channels that wander in the normal logs, and are better scored on their change."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from edge_mevt.fitting.training import Timeline
 
 _BLOCKS = 8
 _MAX_MARGIN = 2.75  # training ranges; the promise is an alarm by 3
+_MAX_RESERVE = 2 / 3
 _SAMPLE = 200_000
 
 
@@ -55,6 +57,15 @@ def study(y: Floats, timeline: Timeline, sound: Mask) -> Drift:
     five_sigma = 5 * values.std() - (high - low) / 2
     margin = min(max(4 * wander, five_sigma, (high - low) / 4), _MAX_MARGIN * (high - low))
     return Drift(persistence, low, high, float(margin), wanders)
+
+
+def reserve(drifts: Iterable[Drift], n: int) -> float:
+    """The share of the false-alarm budget to leave unspent.
+
+    The past of a channel that wanders says little of its future, so its whole share is kept for
+    its level test and for what the logs did not show. One that is only said to drift keeps half.
+    """
+    return min(sum(1 if found.wanders else 0.5 for found in drifts) / n, _MAX_RESERVE)
 
 
 def prediction_errors(y: Floats, persistence: float, restarts: Mask) -> Floats:

@@ -58,6 +58,8 @@ def model_from_recordings(
         raw = np.concatenate([recording.frames[:, j] for recording in recordings])
         y[:, j], steps[j] = learn_channel(channels[j], name, raw, timeline.restarts)
     _check_enough(int(_usable(y).sum()), n, settings)
+    if is_constant(channels).all():
+        raise EdgeMevtError("every channel is constant, so there is nothing to learn")
     floor = steps**2 / 12 + _RIDGE
     rough = rough_gaussian(y, floor)
     set_aside = glitches(rough, y)
@@ -92,15 +94,18 @@ def model_from_recordings(
 
     # The tail, the levels, and limits for any channel that those leave unheard.
     laws: Sequence[Law]
+    varying = ~is_constant(channels)  # a constant channel adds nothing to a normal frame's score
     if settings.tail == "heldout":
-        laws = _measured_laws(scores, y, int((~is_constant(channels)).sum()), timeline, settings)
+        laws = _measured_laws(scores, y, int(varying.sum()), timeline, settings)
     else:
-        laws = [theoretical_law(mixture, settings, int((usable & ~set_aside).sum()))]
+        laws = [
+            theoretical_law(mixture.marginal(varying), settings, int((usable & ~set_aside).sum()))
+        ]
     length = float(timeline.lengths.mean())
-    spare = len(drifts) / (n + len(drifts))  # a drift's level test gets a channel's share
+    spare = drift.reserve(drifts.values(), n)
     calibration = calibrate(laws, settings, length, spare)
     if settings.tail == "heldout" and settings.drift != "off":
-        eligible = ~is_constant(channels) & ~np.isin(np.arange(n), list(drifts))
+        eligible = varying & ~np.isin(np.arange(n), list(drifts))
         reach, p = sensitivity(mixture, calibration.levels.alarm), calibration.promise["p"]
         shift = np.zeros(n)
         for j, (low, high) in guards.find_guards(y, eligible, reach, p, timeline, settings).items():

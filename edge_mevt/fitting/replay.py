@@ -9,7 +9,7 @@ from edge_mevt.fitting.table import MAX_SCORE, Levels
 from edge_mevt.fitting.training import runs
 from edge_mevt.runtime.abi import State
 from edge_mevt.runtime.model import Model, Table, plain_channels
-from edge_mevt.runtime.stream import Engine, Stream, Verdicts
+from edge_mevt.runtime.stream import Engine, Stream, Verdicts, scan_stretches
 
 _SQUARE = np.array([[0.0], [0.0], [1.0]])  # one channel whose score is its square
 SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
@@ -28,6 +28,9 @@ class Replay:
         self.scores, self.window, self.rank = scores[self.frames].clip(0, MAX_SCORE), window, rank
         self._roots = np.sqrt(self.scores).astype(np.float32)[:, None]
         self._cuts = np.flatnonzero(np.diff(np.cumsum(restarts)[self.frames])) + 1
+
+    def window_scores(self) -> Floats:
+        return self._run(self.window, SILENT).novelty
 
     def counted_windows(self, window: int) -> tuple[Ints, Floats]:
         """The last frame and the score of each full window.
@@ -48,8 +51,5 @@ class Replay:
         model = Model(
             plain_channels(1), _SQUARE, identity_table(), window, self.rank, *astuple(levels)
         )
-        stream, parts = Stream(Engine(model), specialise=False), []
-        for segment in np.split(self._roots, self._cuts):
-            parts.append(stream.scan(segment).records)
-            stream.reset()
-        return Verdicts(np.concatenate(parts))
+        stream = Stream(Engine(model), specialise=False)
+        return scan_stretches(stream, np.split(self._roots, self._cuts))

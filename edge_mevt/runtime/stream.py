@@ -189,3 +189,12 @@ class Stream:
         elif np.ma.isMaskedArray(frame):
             frame = frame.astype(float).filled(math.nan)
         return self._frames([frame if np.iterable(frame) else [frame]])[0].tolist()
+
+
+def scan_stretches(stream: Stream, stretches: Sequence[Floats]) -> Verdicts:
+    """Frames with gaps in time: the stream is reset between each stretch and the next."""
+    pieces = [stream.scan(stretches[0]).records]
+    for stretch in stretches[1:]:
+        stream.reset()
+        pieces.append(stream.scan(stretch).records)
+    return Verdicts(np.concatenate(pieces) if len(pieces) > 1 else pieces[0])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
-from edge_mevt.arrays import Floats
+from edge_mevt.arrays import Floats, Mask
 from edge_mevt.errors import EdgeMevtError
 
 _CHUNK = 1 << 18  # floats in a temporary array, so that it stays in cache
@@ -82,6 +82,10 @@ class Mixture:
         """The law of (x - centre) * scale."""
         covariances = self.covariances * np.outer(scale, scale)
         return Mixture(self.weights, (self.means - centre) * scale, covariances)
+
+    def marginal(self, channels: Mask) -> "Mixture":
+        covariances = self.covariances[:, channels][:, :, channels]
+        return Mixture(self.weights, self.means[:, channels], covariances)
 
     def padded(self, K: int) -> "Mixture":
         """The same density written with K components, by repeating the heaviest."""

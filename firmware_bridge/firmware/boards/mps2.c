@@ -19,6 +19,7 @@ void board_init(void)
 {
     UART_DIVIDER = board_ticks_per_second / 115200;
     UART_CONTROL = TX | RX | RX_INTERRUPT_ENABLE;
+    (void)UART_DATA; /* drops any stale byte; QEMU starts to listen only now */
     TIMER_RELOAD = TIMER_VALUE = 0xffffffff;
     TIMER_CONTROL = 1;
 }

@@ -1,0 +1,94 @@
+"""`evaluate`."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge_mevt.cli import common
+from edge_mevt.cli.common import say, say_json, say_table
+from edge_mevt.files import replacing
+from edge_mevt.runtime.model import Model
+from edge_mevt.summary import duration, percent, rounded
+
+
+def evaluate(
+    model: common.ModelPath,
+    files: common.Files,
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="0 where normal, else an event.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="CURVES.png", help="Alert time against threshold."),
+    ] = None,
+    json: common.Json = False,
+    separator: common.Separator = None,
+    decimal: common.Decimal = None,
+    time: common.Time = None,
+    by: common.By = None,
+    absent: common.Absent = None,
+    missing: common.MissingWords = None,
+) -> None:
+    """Measure a model on labelled logs, beside simpler methods and other windows."""
+    from edge_mevt import evaluation
+    from edge_mevt.logs.reader import log_files
+    from edge_mevt.scanning import read_stretches
+
+    loaded, paths, recordings = Model.load(model), log_files(files), []
+    common.refuse_overwriting([output], [model, *paths])
+    options = common.read_options(separator, decimal, time, by, absent, missing or [])
+    with common.working("Reading", len(paths)) as progress:
+        for done, path in enumerate(paths, 1):
+            found, notes = read_stretches(
+                loaded, path, common.for_model(options, loaded), label=label
+            )
+            recordings += found
+            common.say_notes(path, notes)
+            progress(done)
+    outcome, curves = evaluation.evaluate(loaded, recordings)
+    if output:
+        from edge_mevt.plotting import alert_time_figure
+
+        with replacing(output) as file:
+            alert_time_figure(curves[:3]).savefig(file, format="png", dpi=100)
+
+    rate = loaded.rate or math.nan
+    per_hour = outcome.false_alarms / outcome.normal_frames * rate * 3600
+    methods = [
+        {
+            "method": curve.name,
+            "event_alert_time": curve.event_time_at(outcome.normal_alert_time),
+            "normal_alert_time_at_90": curve.normal_time_at(evaluation.EVENT_TIME),
+        }
+        for curve in curves
+    ]
+    if json:
+        timed = {"median_delay_seconds": outcome.median_delay_frames / rate}
+        say_json(asdict(outcome) | timed | {"false_alarms_per_hour": per_hour, "methods": methods})
+        return
+    delay = outcome.median_delay_frames
+    delay_text = (
+        "none"
+        if math.isnan(delay)
+        else duration(delay / rate)
+        if loaded.rate
+        else f"{delay:g} frames"
+    )
+    hourly = (
+        f", {rounded(per_hour)} per hour"
+        if loaded.rate
+        else f" in {outcome.normal_frames:,} frames"
+    )
+    shares = percent(outcome.event_alert_time), percent(outcome.normal_alert_time)
+    facts = {
+        "Events detected": f"{outcome.detected} of {outcome.events}",
+        "Median delay": delay_text,
+        "False alarms": f"{outcome.false_alarms}{hourly}",
+        "Time in alarm": "{} of event time, {} of normal time".format(*shares),
+        "F1, by frame": f"{outcome.f1:.3f}",
+    }
+    say_table(list(facts.items()), indent="")
+    say("\nWith each threshold set on these labels, so for comparison only:")
+    header = ("", f"event time caught at {shares[1]} of normal", "normal time to catch 90%")
+    say_table([header, *([name, *map(percent, rest)] for name, *rest in map(dict.values, methods))])

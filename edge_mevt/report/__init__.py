@@ -1,0 +1,1 @@
+"""`scan --report`: one self-contained HTML page that shows why. Start at `page.py`."""
