@@ -74,10 +74,8 @@ def compare(
                     if verdict != expected.tobytes():
                         got = np.frombuffer(verdict, VERDICT)[0]
                         result.note(f"frame {result.frames}: device {got}, host {expected}")
-                    result.frames, result.alarms = (
-                        result.frames + 1,
-                        result.alarms + int(expected["alarm"]),
-                    )
+                    result.frames += 1
+                    result.alarms += int(expected["alarm"])
                     result.kernel_seconds.append(ticks * tick)
                     result.round_trips.append(round_trip)
                     progress(result.frames)

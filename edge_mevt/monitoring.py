@@ -7,13 +7,13 @@ from collections.abc import Callable
 from edge_mevt.estimator import Detector
 from edge_mevt.runtime.abi import State
 from edge_mevt.runtime.stream import Verdict
-from edge_mevt.summary import duration, rate_mismatch
+from edge_mevt.summary import rate_mismatch
 from firmware_bridge.source import Frame, FrameSource
 
 SILENCE = Verdict(math.nan, math.nan, State.NO_DATA, alarm=False, degraded=False, channel=-1)
 _LEAST_TIMEOUT, _TIMEOUT_PERIODS = 2.0, 3
 _RATE_SECONDS, _RATE_FRAMES = 1.5, 8  # that a measurement of the rate needs
-_COMPLAIN_EVERY = 10.0  # seconds
+_COMPLAIN_EVERY, _SHORTEST_RUN = 10.0, 0.3  # seconds
 
 
 def default_timeout(rate: float | None) -> float:
@@ -26,7 +26,7 @@ class Monitor:
         self, detector: Detector, source: FrameSource, timeout: float, warn: Callable[[str], None]
     ) -> None:
         self.model, self.source, self.stream = detector.model, source, detector.stream()
-        self._timeout, self._warn = timeout, warn
+        self.timeout, self.warn = timeout, warn
         self._last_frame = self._last_row = self._rate_since = time.monotonic()
         self._rate_frames, self._rate_warned, self._next_complaint = 0, False, 0.0
         self._reported, self._silent = source.troubles(), False
@@ -50,10 +50,11 @@ class Monitor:
         return list(map(self.stream.push, frames))
 
     def _silence(self, now: float) -> list[Verdict]:
-        if now - self._last_row < self._timeout:
+        just_unplugged = not (self._silent or self.source.receiver.connected)
+        if now - self._last_row < self.timeout and not just_unplugged:
             return []
         if not self._silent:
-            self._warn(f"no data for {duration(self._timeout)}: {self.source.diagnosis()}")
+            self.warn(f"no data: {self.source.diagnosis()}")
         self._silent, self._last_row = True, now
         return [SILENCE]
 
@@ -71,21 +72,18 @@ class Monitor:
         self._rate_since, self._rate_frames = now, 0
         if not self._rate_warned and (warning := rate_mismatch(self.rate, self.model)):
             self._rate_warned = True
-            self._warn(warning)
+            self.warn(warning)
 
     def _report_troubles(self, now: float) -> None:
         troubles = self.source.troubles()
         if troubles != self._reported:
             self._reported, self._next_complaint = troubles, now + _COMPLAIN_EVERY
-            self._warn(f"link: {describe_troubles(troubles)}")
+            self.warn(f"link: {describe_troubles(troubles)}")
 
     def finish(self) -> None:
         """Says what a short run has not had time to."""
-        if (
-            self._rate_frames >= _RATE_FRAMES
-            and self._last_frame - self._rate_since > 0.3
-            and not self.rate
-        ):
+        seconds = self._last_frame - self._rate_since
+        if not self.rate and self._rate_frames >= _RATE_FRAMES and seconds > _SHORTEST_RUN:
             self._judge_rate(self._last_frame)
         self._report_troubles(0)
 

@@ -25,6 +25,7 @@ _TELEPLOT = re.compile(rf">([^:]+):(?:[\d.]+:)?({_NUMBER})(?:§[^|]*)?(?:\|.*)?"
 _PROSE = re.compile(r" \w+ \w+[^:=]*$")  # after the last value, as in "wifi: 3 retries left"
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _GARBLED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffd]")
+_PLAIN = r"(-?[0-9]+\.?[0-9]*|nan)"
 _OTHER_SEPARATORS = str.maketrans(";\t", ",,")
 
 
@@ -106,6 +107,8 @@ class Assembler:
         self._gathered: dict[int, float] = {}
         self._synchronised, self._mapped = not mid_stream, bool(fields)
         self._arrange(fields or channels)
+        self._usual: re.Pattern[str] | None = None
+        self._usual_order: list[int] = []
         self.messages = 0
         self.unmatched: Fields | None = None  # values of no use that came after the last frame
         self.misfits = 0
@@ -120,7 +123,13 @@ class Assembler:
         """Takes lines, or the values of packets."""
         frames: list[list[float]] = []
         for record in records:
-            fields = parse(record) if isinstance(record, str) else Fields((), record)
+            if not isinstance(record, str):
+                fields: Fields | None = Fields((), record)
+            elif self._usual and not self._gathered and (usual := self._usual.fullmatch(record)):
+                frames.append([float(usual[group]) for group in self._usual_order])
+                continue
+            else:
+                fields = parse(record)
             if fields is None:
                 self._message(str(record))
             elif fields.labels:
@@ -176,6 +185,16 @@ class Assembler:
         self._gathered |= readings
         if len(self._gathered) == len(self._slot):
             frames += self.flush()
+        if self._usual is None and len(readings) == len(self._slot):
+            self._expect(fields.labels)
+
+    def _expect(self, labels: Sequence[str]) -> None:
+        """Later lines with just these labels and plain numbers need no general parsing."""
+        self._usual = re.compile(
+            "(?:, ?|[ \t])".join(f"{re.escape(label)}: ?{_PLAIN}" for label in labels) + "[, \t]?"
+        )
+        group = {self._slot_of_label[label]: i for i, label in enumerate(labels, 1)}
+        self._usual_order = [group[slot] for slot in range(len(self._slot))]
 
 
 def _is_block(record: str | list[float]) -> bool:

@@ -1,6 +1,8 @@
 """Writing results without ever keeping the port waiting."""
 
 import os
+import select
+import stat
 import threading
 from collections import deque
 
@@ -17,6 +19,7 @@ class Outlet:
         self._descriptor, self._room = descriptor, room
         self._waiting: deque[bytes] = deque()
         self._bytes = 0
+        self._is_pipe = os.name == "posix" and stat.S_ISFIFO(os.fstat(descriptor).st_mode)
         self._changed = threading.Condition()
         self.error: OSError | None = None
         threading.Thread(target=self._write_on, daemon=True).start()
@@ -27,6 +30,9 @@ class Outlet:
                 raise self.error
             if self._bytes >= self._room:
                 return False
+            if not self._bytes and self._takes_at_once(data):  # no thread need wake
+                os.write(self._descriptor, data)
+                return True
             self._waiting.append(data)
             self._bytes += len(data)
             self._changed.notify_all()
@@ -39,6 +45,10 @@ class Outlet:
             if self.error:
                 raise self.error
             return not self._bytes
+
+    def _takes_at_once(self, data: bytes) -> bool:
+        small = self._is_pipe and len(data) <= select.PIPE_BUF
+        return small and bool(select.select([], [self._descriptor], [], 0)[1])
 
     def _write_on(self) -> None:
         while not self.error:

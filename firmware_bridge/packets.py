@@ -1,4 +1,4 @@
-"""The binary protocol. `docs/protocol.md` specifies it, and `firmware/packet.c` is the device's end."""
+"""The binary protocol. `docs/protocol.md` specifies it; `firmware/packet.c` is the other end."""
 
 import struct
 import zlib
@@ -11,7 +11,8 @@ REPLY = 0x80  # added to a request's kind
 
 _HEAD = struct.Struct("<BBH")
 _CRC_BYTES = 4
-_MAX_ENCODED = _HEAD.size + MAX_PAYLOAD + _CRC_BYTES + 2
+_OVERHEAD = _HEAD.size + _CRC_BYTES
+MAX_ENCODED = _OVERHEAD + MAX_PAYLOAD + 2
 _INTACT = 0x2144DF1C  # the CRC-32 of any message followed by its own CRC-32
 _SEQUENCES = 1 << 16
 _RECENT = 16  # a sequence number this far back is a repeat; further, the sender restarted
@@ -77,11 +78,11 @@ class PacketDecoder:
 
     def feed(self, data: bytes) -> list[Packet]:
         *pieces, pending = (self._pending + data).split(b"\0")
-        self._pending = pending[: _MAX_ENCODED + 1]  # already too long to be a packet
+        self._pending = pending[: MAX_ENCODED + 1]  # already too long to be a packet
         packets = []
         for piece in filter(None, pieces):
-            body = cobs_decode(piece) if len(piece) <= _MAX_ENCODED else None
-            if not body or len(body) < _HEAD.size + _CRC_BYTES or zlib.crc32(body) != _INTACT:
+            body = cobs_decode(piece[: MAX_ENCODED + 1]) or b""
+            if not 0 <= len(body) - _OVERHEAD <= MAX_PAYLOAD or zlib.crc32(body) != _INTACT:
                 self.corrupt += self.intact > 0  # before that, it is what a port opens onto
                 continue
             self.intact += 1

@@ -1,7 +1,6 @@
 """Standing in for a sensor."""
 
 import os
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,6 +8,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from firmware_bridge.lines import parse
+from firmware_bridge.link import POLL
 from firmware_bridge.packets import encode_readings
 
 
@@ -17,7 +17,7 @@ def play(
     timed_frames: Iterable[tuple[float, list[float]]],
     write: Callable[[bytes], object],
     binary: bool,
-    stop: threading.Event,
+    stopped: Callable[[], bool],
 ) -> int:
     """Sends each frame at its time from the start, and returns how many were sent."""
     trial = parse(",".join(f"{name}:0" for name in names))
@@ -25,7 +25,9 @@ def play(
     write(b"\0" if binary else b"\n")  # a reader drops all before the first boundary that it sees
     start, sent = time.monotonic(), 0
     for moment, frame in timed_frames:
-        if stop.wait(max(start + moment - time.monotonic(), 0)):
+        while (wait := start + moment - time.monotonic()) > 0 and not stopped():
+            time.sleep(min(wait, POLL))
+        if stopped():
             break
         if binary:
             with np.errstate(over="ignore"):

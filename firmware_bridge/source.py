@@ -1,22 +1,26 @@
 """Frames from a port in either protocol, through noise, unplugging and restarts."""
 
+import re
 import struct
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from firmware_bridge import BridgeError
-from firmware_bridge.lines import Assembler, Fields, LineSplitter, canonical, discover, parse
+from firmware_bridge.lines import Assembler, LineSplitter, canonical, discover, parse
 from firmware_bridge.link import POLL, STANDARD_INPUT, Link, LinkLost, StandardInput
-from firmware_bridge.packets import VERSION, Kind, PacketDecoder, Sequencer
+from firmware_bridge.packets import MAX_ENCODED, VERSION, Kind, PacketDecoder, Sequencer
 
 _RETRY = 0.3  # seconds between tries at an unplugged port
 _SURVEY_RECORDS, _SURVEY_REPEATS = 1000, 4
+_BANNER_LINES = 20  # with addresses in them, as an ESP32 prints several alike when it boots
+_PACKET_LIKE = re.compile(rb"\0[^\0]{0,2}\x01[^\0]{0,%d}" % MAX_ENCODED)
 _TROUBLES = ("lost", "corrupt", "repeated", "restarts", "unmatched", "overlong", "reconnects")
 
 Frame = list[float]
 Record = str | Frame  # a line of text, or a packet's readings
+Arrival = tuple[Sequence[Record], float]  # what one read brought, and when
 
 
 class Receiver:
@@ -29,14 +33,14 @@ class Receiver:
             Link(url, baud) if self.is_port else StandardInput()
         )
         self.ended = False  # only standard input does
-        self.bytes = 0
+        self._binary, self._last_line = False, ""
         self._earlier: Counter[str] = Counter()
         self._begin()
         self._next_try = 0.0
 
     def _begin(self) -> None:
         self._lines, self._packets = LineSplitter(mid_stream=self.is_port), PacketDecoder()
-        self._sequencer = Sequencer()
+        self._sequencer, self._behind = Sequencer(), b""
 
     def __enter__(self) -> Self:
         return self
@@ -54,14 +58,12 @@ class Receiver:
         return self._earlier["reconnects"]
 
     def troubles(self) -> Counter[str]:
-        sequencer = self._sequencer
-        counts = {
-            "lost": sequencer.lost,
-            "repeated": sequencer.repeated,
-            "restarts": sequencer.restarts,
-        }
         return self._earlier + Counter(
-            counts, corrupt=self._packets.corrupt, overlong=self._lines.overlong
+            lost=self._sequencer.lost,
+            repeated=self._sequencer.repeated,
+            restarts=self._sequencer.restarts,
+            corrupt=self._packets.corrupt,
+            overlong=self._lines.overlong,
         )
 
     def poll(self) -> Sequence[Record]:
@@ -78,16 +80,34 @@ class Receiver:
             self._link, self._earlier = None, self.troubles()
             self._begin()
             return []
-        self.bytes += len(data)
         packets = self._packets.feed(data)
         if version := self._packets.other_version:
             raise BridgeError(f"{self.url} speaks version {version} of the protocol, not {VERSION}")
-        if not self._packets.intact:
-            return self._lines.feed(data)
+        self._binary = self._binary or self._packets.intact > 0
+        if not self._binary:
+            lines = self._lines.feed(self._without_packets(data))
+            self._last_line = lines[-1] if lines else self._last_line
+            return lines
         fresh = (
             p.payload for p in packets if p.kind == Kind.READINGS and self._sequencer.is_new(p)
         )
         return [list(struct.unpack_from(f"<{len(payload) // 4}f", payload)) for payload in fresh]
+
+    def diagnosis(self) -> str:
+        """Why no frames are coming, as far as can be told."""
+        if not self.connected:
+            return "the port is gone; waiting for it to come back"
+        check = "; check the device and --baud" * self.is_port
+        if self._last_line and not self._binary and parse(self._last_line) is None:
+            return f"the last line, {self._last_line[:80]!r}, holds no readings{check}"
+        return f"no readings are arriving{check}"
+
+    def _without_packets(self, data: bytes) -> bytes:
+        """Blanks what begins like a packet: a damaged one may hold digits between newlines."""
+        seen = self._behind + data
+        self._behind = seen[-MAX_ENCODED:]
+        blanked = _PACKET_LIKE.sub(lambda match: bytes(len(match[0])), seen)
+        return blanked[len(seen) - len(data) :]
 
     def _reconnect(self) -> None:
         time.sleep(POLL)
@@ -119,10 +139,8 @@ class FrameSource:
 
     def frames(self, records: Sequence[Record]) -> list[Frame]:
         if self._reconnects != self.receiver.reconnects:  # half a frame must not outlive its port
-            self._reconnects, self._unmatched = (
-                self.receiver.reconnects,
-                self.troubles()["unmatched"],
-            )
+            self._reconnects = self.receiver.reconnects
+            self._unmatched += self._assembler.misfits
             self._assembler = Assembler(self.channels, self._fields, mid_stream=True)
         frames = self._assembler.feed(records)
         return frames + self._assembler.flush() if self.receiver.ended else frames
@@ -133,41 +151,41 @@ class FrameSource:
         return {name: counts[name] for name in _TROUBLES}
 
     def diagnosis(self) -> str:
-        """Why no frames are coming, as far as can be told."""
-        unmatched: Fields | None = self._assembler.unmatched
-        if not self.receiver.connected:
-            return "the port is gone; waiting for it to come back"
-        if unmatched:
-            wanted = ", ".join(self.channels)
-            if unmatched.labels:
-                return f"the device sends {', '.join(unmatched.labels)[:200]}, but the channels are {wanted}"
-            count = len(unmatched.values)
-            return f"the device sends {count} values, but the channels are {wanted}; name its values with --fields"
-        return "no readings are arriving; check the device and --baud"
+        unmatched, wanted = self._assembler.unmatched, ", ".join(self.channels)
+        if not (unmatched and self.receiver.connected):
+            return self.receiver.diagnosis()
+        sent = ", ".join(unmatched.labels)[:200] or f"{len(unmatched.values)} values"
+        advice = "" if unmatched.labels else "; name its values with --fields"
+        return f"the device sends {sent}, but the channels are {wanted}{advice}"
 
 
 class Survey:
     """Finds a device's channels in its first output, and keeps that output meanwhile."""
 
-    def __init__(self, named: Sequence[str]) -> None:
-        self._named = named
-        self.arrivals: list[tuple[Sequence[Record], float]] = []
+    def __init__(self, frames_wanted: int | None = None) -> None:
+        self._wanted = frames_wanted or _SURVEY_REPEATS
+        self.arrivals: deque[Arrival] = deque(maxlen=_SURVEY_RECORDS)
 
-    def add(
-        self, records: Sequence[Record], now: float, last: bool, wanted: int | None
-    ) -> Sequence[str]:
-        """The channels, once enough has been seen of them."""
-        if records:
-            self.arrivals = [*self.arrivals[-_SURVEY_RECORDS:], (records, now)]
-        if self._named or not (records or last):
-            return self._named
+    def channels(self, arrivals: Iterable[Arrival]) -> list[str]:
+        """Takes arrivals until it is sure, or they end."""
+        names: list[str] = []
+        repeats = 0
+        for records, moment in arrivals:
+            if records:
+                self.arrivals.append((records, moment))
+                names, repeats = self._guess()
+            if repeats >= _SURVEY_REPEATS or (repeats >= self._wanted and not records):
+                break
+        return names
+
+    def _guess(self) -> tuple[list[str], int]:
+        """A boot message can hold numbers too, but only readings come round again."""
         seen = [record for records, _ in self.arrivals for record in records][-_SURVEY_RECORDS:]
-        widths = Counter(len(record) for record in seen if not isinstance(record, str))
-        lines = [record for record in seen if isinstance(record, str)]
-        parsed = [fields for fields in map(parse, lines) if fields]
-        # A boot message can hold numbers too, but only readings come round again.
-        shapes = Counter((*fields.labels, len(fields.values)) for fields in parsed) + widths
-        repeats = max(shapes.values(), default=0)
-        if repeats < min(_SURVEY_REPEATS, wanted or _SURVEY_REPEATS) and not (last and repeats):
-            return []
-        return [f"x{j}" for j in range(widths.most_common(1)[0][0])] if widths else discover(lines)
+        if widths := Counter(len(record) for record in seen if not isinstance(record, str)):
+            width, repeats = widths.most_common(1)[0]
+            return [f"x{j}" for j in range(width)], repeats
+        lines = list(map(str, seen))
+        if sum("0x" in line for line in lines) <= _BANNER_LINES:
+            lines = [line for line in lines if "0x" not in line]
+        shapes = Counter((*f.labels, len(f.values)) for f in map(parse, lines) if f)
+        return discover(lines), max(shapes.values(), default=0)

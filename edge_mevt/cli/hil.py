@@ -13,7 +13,7 @@ from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.summary import rounded
 from firmware_bridge.device import Device
-from firmware_bridge.emulator import BOARDS
+from firmware_bridge.emulator import BOARDS, check_tools
 from firmware_bridge.link import Link
 
 _PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
@@ -51,6 +51,10 @@ def hil(
 
     if port and emulate:
         raise EdgeMevtError("give --port or --emulate, not both")
+    if emulate:
+        check_tools(emulate := emulate.lower())
+    else:
+        ports.required(port, "a port with --port, or a CPU with --emulate")
     detector = load(model)
     if save_learnt and not detector.model.learn:
         raise EdgeMevtError(f"{model} learns nothing on the device")
@@ -62,10 +66,12 @@ def hil(
     total = sum(len(stretch) for stretches in recordings for stretch in stretches)
     if alter is not None and alter >= total:
         raise EdgeMevtError(f"--alter {alter} is past the last frame, {total - 1}")
-    board = (
-        emulated(detector.model, emulate.lower()) if emulate else nullcontext(ports.required(port))
-    )
-    with board as url, Link(url, baud) as link, common.working("Comparing", total) as progress:
+    with (
+        ports.exiting_on_sigterm(),  # so that QEMU does not outlive us
+        emulated(detector.model, emulate) if emulate else nullcontext(str(port)) as url,
+        Link(url, baud) as link,
+        common.working("Comparing", total) as progress,
+    ):
         device = Device(link)
         result = compare(detector, device, recordings, progress, alter)
     if save_learnt and result.learnt and not result.mismatches:
@@ -86,9 +92,8 @@ def hil(
         )
     else:
         where = f"an emulated {emulate}" if emulate else port
-        say(
-            f"{result.frames:,} frames on {where}, {result.alarms:,} in alarm: {result.mismatches:,} mismatches"
-        )
+        mismatches = f"{result.mismatches:,} mismatch{'es' * (result.mismatches != 1)}"
+        say(f"{result.frames:,} frames on {where}, {result.alarms:,} in alarm: {mismatches}")
         for example in result.examples:
             say(f"  {example}")
         say(f"Link: {device.resent} requests sent again, {device.corrupt} corrupt replies")

@@ -1,6 +1,7 @@
 """`monitor`."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
@@ -13,6 +14,7 @@ from edge_mevt.cli.rows import Rows
 from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.monitoring import SILENCE, Monitor, default_timeout
+from edge_mevt.names import printable
 from edge_mevt.runtime.stream import Verdict
 from edge_mevt.summary import plural
 from firmware_bridge.outlet import Outlet
@@ -50,8 +52,8 @@ def monitor(
         )
         with shown as show:
             while not (stop.is_set() or receiver.ended or watch.frames == frames):
-                if acknowledged.is_set():
-                    acknowledged.clear()
+                if acknowledged.raised:
+                    acknowledged.raised = False
                     watch.stream.acknowledge()
                 if verdicts := watch.step(frames and frames - watch.frames):
                     show(verdicts)
@@ -67,11 +69,17 @@ def _warn(message: str) -> None:
 @contextmanager
 def _view(watch: Monitor) -> Iterator[Sink]:
     from rich.live import Live
+    from rich.text import Text
 
     from edge_mevt.cli.view import View
 
     view = View(watch)
-    with Live(view, refresh_per_second=2):
+    with Live(view, refresh_per_second=2) as live:
+
+        def warn(message: str) -> None:  # above the view, which would draw over anything else
+            live.console.print(Text(f"{time.strftime('%H:%M:%S')} {printable(message)}", "yellow"))
+
+        watch.warn = warn
         yield view.add
 
 

@@ -1,7 +1,7 @@
 """What the commands that use a port share."""
 
 import signal
-import threading
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -24,22 +24,41 @@ Fields = Annotated[
 ]
 
 
-def required(port: str | None) -> str:
+def required(port: str | None, what: str = "a port") -> str:
     from firmware_bridge.link import ports_present
 
     if port is None:
-        raise EdgeMevtError(f"name a port.\n{ports_present()}")
+        raise EdgeMevtError(f"name {what}.\n{ports_present()}")
     return port
 
 
+class Flag:
+    """Not a `threading.Event`, whose lock a signal handler could find held by its own thread."""
+
+    raised = False
+
+    def is_set(self) -> bool:
+        return self.raised
+
+
 @contextmanager
-def signalled(*names: str) -> Iterator[threading.Event]:
+def signalled(*names: str) -> Iterator[Flag]:
     """Turns signals into a flag, so that a loop ends between frames and never within a write."""
-    flag = threading.Event()
+    flag = Flag()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    before = [signal.signal(number, lambda *_: flag.set()) for number in numbers]
+    before = [signal.signal(number, lambda *_: setattr(flag, "raised", True)) for number in numbers]
     try:
         yield flag
     finally:
         for number, handler in zip(numbers, before, strict=True):
             signal.signal(number, handler)
+
+
+@contextmanager
+def exiting_on_sigterm() -> Iterator[None]:
+    """Unwinds as Ctrl-C does, where Python would end without cleaning up."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

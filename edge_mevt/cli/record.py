@@ -1,11 +1,9 @@
 """`record` and `replay`."""
 
-import os
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,12 +13,10 @@ from edge_mevt.cli import common, ports
 from edge_mevt.cli.common import listed, say
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.monitoring import describe_troubles
-from edge_mevt.names import csv_line
+from edge_mevt.recording import LogWriter, Recorder, timed_frames
 from edge_mevt.summary import plural
 from firmware_bridge.link import STANDARD_INPUT, Link
-from firmware_bridge.source import FrameSource, Receiver, Survey
-
-_SYNC_EVERY, _SILENCE = 1.0, 5.0  # seconds
+from firmware_bridge.source import Receiver
 
 
 def record(
@@ -39,57 +35,20 @@ def record(
         raise EdgeMevtError(
             f"{output} exists, and a recording cannot be made again: name a new file"
         )
-    epoch = datetime.now(UTC) - timedelta(
-        seconds=time.monotonic()
-    )  # later jumps of the clock do not count
-    survey, source, count = Survey(listed(columns) or listed(fields)), None, 0
     with (
         ports.signalled("SIGINT", "SIGTERM") as stop,
         Receiver(ports.required(port), baud) as receiver,
-        output.open("ab", buffering=0) as file,  # whole lines, straight to the system
+        output.open("ab") as file,
     ):
-        synced, heard, ending = time.monotonic(), time.monotonic(), False
-        while not ending and count != frames:
-            arrivals = [(records := receiver.poll(), now := time.monotonic())]
-            ending = stop.is_set() or receiver.ended
-            if source is None and (channels := survey.add(records, now, ending, frames)):
-                source, arrivals = FrameSource(receiver, channels, listed(fields)), survey.arrivals
-                file.write(
-                    csv_line(
-                        [
-                            "time" if "time" not in map(str.lower, channels) else "host time",
-                            *channels,
-                        ]
-                    ).encode()
-                )
-                say(f"Recording {', '.join(channels)} to {output}", err=True)
-            for records, moment in arrivals:
-                if source and (taken := source.frames(records)[: frames and frames - count]):
-                    stamp = (epoch + timedelta(seconds=moment)).isoformat(timespec="microseconds")
-                    file.write(
-                        "".join(
-                            f"{stamp},{','.join(map(repr, frame))}\n" for frame in taken
-                        ).encode()
-                    )
-                    count, heard = count + len(taken), now
-            if now - heard > _SILENCE:
-                heard, cause = (
-                    float("inf"),
-                    source.diagnosis() if source else "check the device and --baud",
-                )
-                say(f"warning: no readings for {_SILENCE:g} s: {cause}", err=True)
-            if output.is_file() and (ending or count == frames or now - synced > _SYNC_EVERY):
-                os.fsync(file.fileno())
-                synced = now
-    if source is None or not count:
-        if output.is_file():
-            output.unlink()
-        raise EdgeMevtError(
-            "recorded nothing" + (f": {source.diagnosis()}" if source else ": no readings came")
-        )
-    say(
-        f"Recorded {plural(count, 'frame')}; link: {describe_troubles(source.troubles())}", err=True
-    )
+        tell = partial(say, err=True)
+        recorder = Recorder(receiver, LogWriter(file), listed(columns), listed(fields), tell)
+        recorder.run(stop.is_set, frames)
+        if not (recorder.source and recorder.frames):
+            if output.is_file() and not output.is_symlink():
+                output.unlink()
+            raise EdgeMevtError(f"recorded nothing: {recorder.diagnosis()}")
+    link = describe_troubles(recorder.source.troubles())
+    tell(f"Recorded {plural(recorder.frames, 'frame')} to {output}; link: {link}")
 
 
 def replay(
@@ -113,24 +72,17 @@ def replay(
     missing: common.MissingWords = None,
 ) -> None:
     """Play a log onto a port at its true rate, as a stand-in sensor."""
-    import numpy as np
-
     from edge_mevt.logs.corpus import read_corpus
     from firmware_bridge.sensor import play
 
+    port = ports.required(port, "a port, or pty for a new one")
     options = common.read_options(separator, decimal, time, None, None, missing or [])
     corpus = read_corpus([file], listed(columns), options, keep_sparse=True)
     if not (mean_rate := rate or corpus.rate()):
         raise EdgeMevtError(f"{file} has no usable times: give --rate")
-    steps = np.concatenate([recording.steps for recording in corpus.recordings])
-    steps = np.where((steps > 0) & (not rate), steps, 1 / mean_rate)
-    if not rate and (np.concatenate([r.steps for r in corpus.recordings]) == 0).any():
-        steps[:] = 1 / mean_rate  # its stamps are coarser than its frames
-    frames = (frame.tolist() for recording in corpus.recordings for frame in recording.frames)
-    with ports.signalled("SIGINT", "SIGTERM") as stop, _writer(ports.required(port), baud) as write:
-        sent = play(
-            corpus.names, zip(np.cumsum(steps) - steps[0], frames, strict=True), write, binary, stop
-        )
+    frames = timed_frames(corpus, mean_rate, as_logged=not rate)
+    with ports.signalled("SIGINT", "SIGTERM") as stop, _writer(port, baud) as write:
+        sent = play(corpus.names, frames, write, binary, stop.is_set)
     say(f"Sent {plural(sent, 'frame')} of {', '.join(corpus.names)}", err=True)
 
 

@@ -13,7 +13,7 @@ from edge_mevt.monitoring import SILENCE, Monitor, describe_troubles
 from edge_mevt.names import printable
 from edge_mevt.runtime.abi import State
 from edge_mevt.runtime.stream import Verdict
-from edge_mevt.summary import rounded
+from edge_mevt.summary import duration, plural, rounded
 
 _STYLES = {
     State.NORMAL: "bold black on green",
@@ -41,9 +41,8 @@ class View:
             self._column_ends = time.monotonic() + 0.95
             self._trace.append(peak)
         self._trace[-1] = max(self._trace[-1], peak)
-        if alarms := [
-            verdict for verdict in verdicts if verdict.alarm
-        ]:  # too brief to see, perhaps
+        # An alarm may be too brief to see.
+        if alarms := [verdict for verdict in verdicts if verdict.alarm]:
             self._last_alarm = f"{time.strftime('%H:%M:%S')}, {self._name(alarms[-1].channel)}"
 
     def _name(self, channel: int) -> str:
@@ -65,15 +64,15 @@ class View:
         table.add_row("Novelty", f"{novelty}  (alarm at {rounded(self._level, 3)})")
         table.add_row("", Text.assemble(*map(self._bar, list(self._trace))))
         table.add_row("Last alarm", Text(self._last_alarm or "none"))
-        table.add_row("Link", f"{monitor.frames:,} frames{rate}, {link}")
+        table.add_row("Link", f"{plural(monitor.frames, 'frame')}{rate}, {link}")
+        table.add_row("Timeout", f"no-data after {duration(monitor.timeout)} of silence")
         return Group(table, "", self._readings())
 
     def _bar(self, novelty: float) -> tuple[str, str]:
         if novelty < 0:
             return "·", "yellow"
-        return _BARS[
-            1 + int(7 * min(novelty / self._level, 1))
-        ], "red" if novelty >= self._level else "cyan"
+        height = 1 + int(7 * min(novelty / self._level, 1))
+        return _BARS[height], "red" if novelty >= self._level else "cyan"
 
     def _readings(self) -> Table:
         stale = self._verdict is SILENCE
