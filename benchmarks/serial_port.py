@@ -1,0 +1,246 @@
+"""The bridge over pseudo-terminals: python -m benchmarks.serial_port. It needs Linux."""
+
+import multiprocessing
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import tty
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import serial
+
+from benchmarks.tables import print_table
+from edge_mevt import NoveltyDetector, load
+from edge_mevt.monitoring import Monitor
+from firmware_bridge.packets import encode_readings
+from firmware_bridge.source import FrameSource, Receiver
+
+CHANNELS = ["hr", "resp", "spo2", "abp"]
+BARE = "{:.2f},{:.2f},{:.2f},{:.2f}\r\n"
+LABELLED = "hr:{:.2f},resp:{:.2f},spo2:{:.2f},abp:{:.2f}\r\n"
+_MEANS, _BLOCK, _BAUD = np.array([75.0, 16, 97, 85]), 1000, 115200
+
+Row = tuple[str, str, str]
+
+
+@contextmanager
+def _pty() -> Iterator[tuple[int, str]]:
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    try:
+        yield ours, os.ttyname(theirs)
+    finally:
+        os.close(ours)
+        os.close(theirs)
+
+
+def _send(descriptor: int, pieces: Iterable[bytes]) -> None:
+    for piece in pieces:
+        while piece:
+            piece = piece[os.write(descriptor, piece) :]
+
+
+@contextmanager
+def _meanwhile(work: Callable[[], None]) -> Iterator[None]:
+    process = multiprocessing.get_context("fork").Process(target=work)
+    process.start()
+    try:
+        yield
+    finally:
+        process.kill()
+        process.join()
+
+
+def _text(form: str, frames: int) -> list[bytes]:
+    readings = _MEANS + np.random.default_rng(0).normal(size=(_BLOCK, 4))
+    return [b"\n", *["".join(form.format(*x) for x in readings).encode()] * (frames // _BLOCK)]
+
+
+def _readings(number: int) -> list[float]:
+    """Exact in float32, and enough to tell which frame they are."""
+    return [float(number), number % 251 / 4, -number / 2, 0.0]
+
+
+def inject_faults(frames: int, seed: int = 0) -> tuple[Counter[str], Counter[str]]:
+    """What was done to a stream of packets, and what its receiver found."""
+    rng, injected = random.Random(seed), Counter[str]()
+    wire, expected = bytearray(), []
+    for number in range(frames):
+        packet = bytearray(encode_readings(number, _readings(number)))
+        fault = rng.randrange(100) if 0 < number < frames - 1 else None
+        if fault == 0:
+            packet[rng.randrange(1, len(packet) - 1)] ^= 1 << rng.randrange(8)
+        elif fault == 1:
+            del packet[rng.randrange(1, len(packet) - 1)]
+        elif fault == 2:
+            packet.clear()
+        elif fault == 3:
+            packet *= 2
+        if fault in (0, 1):  # a byte that becomes zero leaves two damaged pieces
+            injected["corrupt"] += len(list(filter(None, packet.split(b"\0"))))
+        if fault in (0, 1, 2):
+            injected["lost"] += 1
+        else:
+            expected.append(number)
+        injected["repeated"] += fault == 3
+        wire += packet
+    injected["delivered"] = len(expected)
+
+    def splits() -> Iterator[bytes]:
+        start = 0
+        while start < len(wire):
+            yield bytes(wire[start : (start := start + rng.choice((1, 3, 17, 100, 1000)))])
+
+    found = Counter[str]()
+    with _pty() as (ours, name), Receiver(name, _BAUD) as receiver:
+        source, numbers, heard = FrameSource(receiver, CHANNELS), iter(expected), time.monotonic()
+        with _meanwhile(partial(_send, ours, splits())):
+            while found["delivered"] < len(expected) and time.monotonic() - heard < 10:
+                for frame in source.poll():
+                    found["delivered"] += 1
+                    found["wrong"] += frame != _readings(next(numbers, -1))
+                    heard = time.monotonic()
+        return +injected, found + Counter(source.troubles())
+
+
+def _faults() -> Iterator[Row]:
+    injected, found = inject_faults(1_000_000)
+    for name in ("wrong", "delivered", "lost", "corrupt", "repeated"):
+        yield f"A million packets with faults: {name}", f"{found[name]:,}", f"{injected[name]:,}"
+
+
+def _readline_rate(form: str, frames: int = 4000) -> float:
+    with (
+        _pty() as (ours, name),
+        serial.Serial(name, timeout=5) as port,
+        _meanwhile(partial(_send, ours, _text(form, frames))),
+    ):
+        port.readline()
+        start = time.perf_counter()
+        for _ in range(frames):
+            [float(cell.rpartition(b":")[2]) for cell in port.readline().split(b",")]
+        return frames / (time.perf_counter() - start)
+
+
+def _monitor_rate(model: Path, form: str, frames: int = 100_000) -> float:
+    with _pty() as (ours, name), Receiver(name, _BAUD) as receiver:
+        monitor = Monitor(load(model), FrameSource(receiver, CHANNELS), 60, print)
+        with _meanwhile(partial(_send, ours, _text(form, frames))):
+            start = time.perf_counter()
+            while monitor.frames < frames:
+                monitor.step(None)
+            return frames / (time.perf_counter() - start)
+
+
+def _throughput(model: Path) -> Iterator[Row]:
+    for name, form in ("Bare", BARE), ("Labelled", LABELLED):
+        runs = [(_monitor_rate(model, form), _readline_rate(form)) for _ in range(5)]
+        ours, theirs = np.median(runs, axis=0)
+        figure = f"{ours:,.0f}/s against {theirs:,.0f}/s: {ours / theirs:.0f}×"
+        yield f"{name} text read, parsed and scored, against `readline()`", figure, "20×"
+
+
+def _command(model: Path, port: str) -> list[str]:
+    return [sys.executable, "-m", "edge_mevt", "monitor", str(model), port, "--timeout", "60"]
+
+
+@contextmanager
+def _running(command: Callable[[str], list[str]]) -> Iterator[tuple[int, int, int]]:
+    """A command on a pty: the sensor's descriptor, that of its output, and its process id."""
+    with _pty() as (ours, name), subprocess.Popen(command(name), stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        try:
+            process.stdout.readline()
+            yield ours, process.stdout.fileno(), process.pid
+        finally:
+            process.kill()
+
+
+def _delays(command: Callable[[str], list[str]], frames: int = 5000) -> str:
+    line, delays = BARE.format(*_MEANS).encode(), []
+    with _running(command) as (sensor, rows, _):
+        os.write(sensor, b"\n" + line)
+        time.sleep(0.1)
+        os.read(rows, 1 << 16)
+        start = time.perf_counter()
+        for number in range(frames):
+            time.sleep(max(start + number / 1000 - time.perf_counter(), 0))
+            sent = time.perf_counter()
+            os.write(sensor, line)
+            os.read(rows, 1 << 16)
+            delays.append(1e3 * (time.perf_counter() - sent))
+    return "p50 {:.2f} ms, p99 {:.2f} ms".format(*np.percentile(delays, [50, 99]))
+
+
+def _latency(model: Path) -> Iterator[Row]:
+    yield "Last byte to `monitor`'s row, at 1 kHz", _delays(partial(_command, model)), "p99 1 ms"
+    floor = _delays(lambda port: ["sh", "-c", f"echo; exec cat {port}"])
+    yield "The same through `cat`, which is the machine's floor", floor, ""
+
+
+def _idle(model: Path, seconds: float = 5) -> Iterator[Row]:
+    def used(pid: int) -> float:
+        threads = Path(f"/proc/{pid}/task").glob("*/stat")
+        ticks = [path.read_text().rpartition(")")[2].split()[11:13] for path in threads]
+        return float(np.array(ticks, int).sum() / os.sysconf("SC_CLK_TCK"))
+
+    with _running(partial(_command, model)) as (_, _, pid):
+        before = used(pid)
+        time.sleep(seconds)
+        yield "CPU on an idle port", f"{(used(pid) - before) / seconds:.1%} of a core", "1%"
+
+
+def _memory(model: Path, frames: int = 10_000_000) -> Iterator[Row]:
+    def resident(pid: int) -> float:
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    with (
+        _running(partial(_command, model)) as (sensor, rows, pid),
+        _meanwhile(partial(_send, sensor, _text(BARE, frames))),
+    ):
+        seen, sizes = 0, []
+        for goal in (frames // 100, frames):
+            while seen < goal:
+                seen += os.read(rows, 1 << 16).count(b"\n")
+            sizes.append(f"{resident(pid):.1f} MB")
+    yield f"Memory after {frames // 100:,} and {frames:,} frames", ", ".join(sizes), "flat"
+
+
+def _start(model: Path) -> Iterator[Row]:
+    def seconds(command: list[str]) -> float:
+        start = time.perf_counter()
+        subprocess.run(command, input=b"75,16,97,85\n", capture_output=True, check=True)
+        return time.perf_counter() - start
+
+    commands = _command(model, "-"), [sys.executable, "-c", "import sklearn.mixture"]
+    ours, theirs = np.median([list(map(seconds, commands)) for _ in range(3)], axis=0)
+    figure = f"{ours:.2f} s against {theirs:.2f} s: {ours / theirs:.2f}"
+    yield "Start, first verdict and exit, against `import sklearn.mixture`", figure, "0.5"
+
+
+def main() -> None:
+    parts = {"text": _throughput, "latency": _latency, "idle": _idle, "start": _start}
+    parts |= {"faults": lambda model: _faults(), "memory": _memory}
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder) / "model.mevt"
+        mixture = np.full(8, 1 / 8), _MEANS + rng.normal(size=(8, 4)), np.tile(np.eye(4), (8, 1, 1))
+        detector = NoveltyDetector.from_mixture(*mixture)
+        detector.model.notes["channels"] = CHANNELS
+        detector.save(model)
+        rows = (row for name in sys.argv[1:] or parts for row in parts[name](model))
+        print_table("The serial bridge", ("What", "Measured", "Goal"), rows)
+    print(f"\nLoad average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+
+
+if __name__ == "__main__":
+    main()

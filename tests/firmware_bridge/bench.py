@@ -1,0 +1,76 @@
+"""A board to unplug, and commands to signal."""
+
+import os
+import select
+import subprocess
+import sys
+import time
+import tty
+from contextlib import contextmanager
+
+from tests.support import standard
+
+PATIENCE = 60  # seconds; only a failing test waits this long
+
+
+class Board:
+    """A pty behind a link, so that it can come back under the same name as a USB port does."""
+
+    def __init__(self, folder):
+        self._link = folder / "port"
+        self.port = str(self._link)
+        self.plug()
+
+    def plug(self):
+        self._ends = os.openpty()
+        tty.setraw(self._ends[1])
+        self._link.symlink_to(os.ttyname(self._ends[1]))
+
+    def unplug(self):
+        self._link.unlink(missing_ok=True)
+        for end in self._ends:
+            os.close(end)
+        self._ends = ()
+
+    def send(self, data):
+        while data:
+            data = data[os.write(self._ends[0], data) :]
+
+    close = unplug
+
+
+def until(condition, step=lambda: time.sleep(0.01)):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        step()
+
+
+def vitals_model(path, **notes):
+    """Of two standard normal channels, hr and spo2."""
+    detector = standard(2, window=1)
+    detector.model.notes.update(channels=["hr", "spo2"], **notes)
+    detector.save(path)
+    return path
+
+
+@contextmanager
+def started(*arguments, **options):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | options
+    command = [sys.executable, "-m", "edge_mevt", *map(str, arguments)]
+    with subprocess.Popen(command, bufsize=0, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def line_from(pipe):
+    assert select.select([pipe], [], [], PATIENCE)[0]
+    return pipe.readline().decode()
+
+
+def piped(data, *arguments):
+    with started(*arguments) as process:
+        out, err = process.communicate(data, PATIENCE)
+        return process.returncode, out.decode(), err.decode()
