@@ -7,12 +7,24 @@ import typer
 
 from edge_mevt.cli import common
 from edge_mevt.cli.common import say, say_json, say_table
+from edge_mevt.errors import EdgeMevtError
 from edge_mevt.export.targets import NAMES
 from edge_mevt.runtime.model import Model
 
 
 def _capacity(what: str) -> Any:
     return typer.Option(help=f"{what} of a generic build; implies --generic.", metavar="N")
+
+
+def _refuse_clobbering(folder: Path, files: dict[str, bytes], header: str) -> None:
+    """An export may replace an earlier one of its name, but not a project's CMakeLists.txt."""
+    if folder.exists() and not folder.is_dir():
+        raise EdgeMevtError(f"{folder} is a file, and an export is a folder")
+    if any(Path(name).name == header and (folder / name).exists() for name in files):
+        return
+    for name, content in files.items():
+        if (path := folder / name).is_file() and path.read_bytes() != content:
+            raise EdgeMevtError(f"{path} would be overwritten: give the export a folder of its own")
 
 
 def export(
@@ -42,15 +54,19 @@ def export(
         shape = loaded.shape
         roomy = (max(shape.channels, 8), max(shape.components, 16), max(loaded.window, 120))
         capacity = Capacity(*(d if a is None else a for a, d in zip(asked, roomy, strict=True)))
+    name = name or default_name(model.stem)
     with common.working("Compiling"):
-        made = bundle(loaded, target.lower(), name or default_name(model.stem), capacity, arduino)
+        made = bundle(loaded, target.lower(), name, capacity, arduino)
+    _refuse_clobbering(output, made.files, f"{name}_detector.h")
     made.write(output)
 
     sizes = made.sizes
     if json:
         say_json({"files": list(made.files), "bytes": sizes, "soft_float_helpers": made.helpers})
         return
-    say(f"Wrote {output}: {', '.join(made.files)}")
+    say(f"Wrote {output}:")
+    say_table([(file,) for file in made.files])
+    say("It needs, besides the self-test and the channels' names:")
     rows = {"Flash": ("kernel", "model"), "RAM": ("state", "stack")}
     say_table(
         [

@@ -37,6 +37,7 @@ def fit_peaks(
     learn: Annotated[
         int | None, option("Sets in all before learning stops. Default: 200.", "N")
     ] = None,
+    rate: Annotated[float | None, option("Frames per second. Default: as logged.", "HZ")] = None,
     latch: fit.Latch = False,
     json: common.Json = False,
     waveform: common.Waveform = None,
@@ -44,8 +45,12 @@ def fit_peaks(
     resample: Annotated[
         float | None, _waveform_option("The device's sample rate, if lower.", "HZ")
     ] = None,
-    bands: Annotated[int, _waveform_option("Bands of equal width.", "N")] = 16,
-    fft_size: Annotated[int, _waveform_option("Samples in each spectrum.", "N")] = 256,
+    bands: Annotated[
+        int | None, _waveform_option("Bands of equal width. Default: 16.", "N")
+    ] = None,
+    fft_size: Annotated[
+        int | None, _waveform_option("Samples in each spectrum. Default: 256.", "N")
+    ] = None,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     time: common.Time = None,
@@ -64,17 +69,24 @@ def fit_peaks(
     paths, recipe = log_files(files), None
     common.refuse_overwriting([output], paths)
     options = table_options = common.read_options(separator, decimal, time, by, None, words)
-    if waveform or sample_rate or paths[0].suffix.lower() in SUFFIXES:
-        recipe = Recipe(
-            resample or read_waveform(paths[0], waveform, sample_rate, options)[1], fft_size, bands
-        )
+    spectrum = fit.given(sample_rate=resample, size=fft_size, bands=bands)
+    if waveform or sample_rate or spectrum or paths[0].suffix.lower() in SUFFIXES:
+        if columns or rate:
+            raise EdgeMevtError(
+                "a waveform takes --waveform and --sample-rate, not --columns or --rate"
+            )
+        if resample is None:
+            spectrum["sample_rate"] = read_waveform(paths[0], waveform, sample_rate, options)[1]
+        recipe = Recipe(**spectrum)
         options = as_bands(options, recipe, waveform, sample_rate)
     with common.working("Fitting"):
         corpus = read_corpus(
             paths, recipe.names if recipe else listed(columns), options, keep_sparse=bool(hold)
         )
         settings = replace(
-            settings, rate=corpus.rate(), **fit.gap_settings(markers, hold, corpus.names)
+            settings,
+            rate=corpus.rate() if rate is None else rate,
+            **fit.gap_settings(markers, hold, corpus.names),
         )
         model = peak_model(fit.recordings_of(corpus, settings.set_size), corpus.names, settings)
     model.notes["reading"] = common.remembered(table_options)

@@ -17,7 +17,7 @@ from edge_mevt.export.targets import find_target
 from edge_mevt.files import write_file
 from edge_mevt.fitting.settings import check_count
 from edge_mevt.logs.bands import Recipe
-from edge_mevt.runtime.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS
+from edge_mevt.runtime.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS, SIDE
 from edge_mevt.runtime.compiler import Shape, build_object
 from edge_mevt.runtime.model import Model, Peaks, plain_channels
 from edge_mevt.templating import render
@@ -126,22 +126,20 @@ def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:
     check_count("the capacity in channels", n, model.shape.channels, FORMAT["MAX_CHANNELS"])
     check_count("the capacity in components", K, model.shape.components, FORMAT["MAX_COMPONENTS"])
     check_count("the capacity of the window", window, model.window, FORMAT["MAX_WINDOW"])
+    kinds = FEATURE["LEARN"] | FEATURE["PEAKS"]  # these cost flash, so only the model's is built
+    shape = Shape(n, K, FEATURE["ALL_FEATURES"] & ~kinds | model.shape.features)
     density = model.density
     if isinstance(density, Peaks):
-        tracks = np.zeros(n * len(density.means) // model.shape.channels)
-        density = replace(density, means=tracks, b=tracks)
+        settings, tracks = density.settings.copy(), np.zeros(2 * n)
+        settings["set_size"], settings["top"] = FORMAT["MAX_SET"], FORMAT["MAX_TOP"]
+        settings["sides"] = SIDE["MAXIMA"] | SIDE["MINIMA"]
+        density = replace(density, settings=settings, means=tracks, b=tracks)
     else:
         density = np.zeros(((n + 1) * (n + 2) // 2, 1))
-    largest = replace(
-        model, channels=plain_channels(n), density=density, window=max(window, 2), rank=2
-    )
-    kinds = (
-        FEATURE["LEARN"] | FEATURE["PEAKS"]
-    )  # these cost flash, so only the model's own is built
-    features = FEATURE["ALL_FEATURES"] & ~kinds | model.shape.features
-    return Shape(n, K, features), replace(
-        largest, learn=model.learn and model.learn + n
-    ).state_size()
+    learn = FORMAT["MAX_LEARN"] if model.learn else 0
+    largest = replace(model, channels=plain_channels(n), density=density, learn=learn)
+    ranks = {1, min(2, window)}  # a window of rank 1 is laid out differently
+    return shape, max(replace(largest, window=window, rank=rank).state_size() for rank in ranks)
 
 
 def _bands_header(recipe: Recipe, values: dict[str, Any]) -> bytes:

@@ -30,7 +30,9 @@ def check_like(new: Model, old: Model) -> None:
         "other channels": list(map(str.casefold, new.names)) != list(map(str.casefold, old.names)),
         "another number of components": new.shape.components != old.shape.components,
         f"features that it lacks ({', '.join(extra).lower()})": bool(extra),
-        "a longer window": new.window > old.window,
     }
+    differences["a longer window"] = (
+        not any(differences.values()) and new.state_size() > old.state_size()
+    )
     if found := [what for what, differs in differences.items() if differs]:
         raise EdgeMevtError(f"the old model's firmware cannot take {' or '.join(found)}")

@@ -1,6 +1,6 @@
 """A waveform file as a log whose channels are spectral bands."""
 
-import struct
+import textwrap
 import warnings
 from collections.abc import Iterator
 from fractions import Fraction
@@ -30,24 +30,24 @@ def read_waveform(
     if path.suffix.lower() in SUFFIXES:
         try:
             signals, own_rate = _read_binary(path)
-        except (
-            ValueError,
-            EOFError,
-            struct.error,
-            io.matlab.MatReadError,
-            NotImplementedError,
-        ) as error:
+        except (FileNotFoundError, PermissionError, MemoryError):
+            raise
+        except Exception as error:  # scipy's parsers raise almost anything on a damaged file
             raise EdgeMevtError(f"{path} cannot be read as {path.suffix}: {error}") from None
     else:
         corpus = read_corpus([path], signal_name and [signal_name], options, keep_sparse=False)
         samples = np.concatenate([recording.frames for recording in corpus.recordings])
         signals, own_rate = dict(zip(corpus.names, samples.T, strict=True)), corpus.rate()
     chosen = [name for name in signals if name.lower().endswith((signal_name or "").lower())]
-    chosen = [signal_name] if signal_name in signals else chosen
+    if signal_name in signals:
+        chosen = [signal_name]
+    elif list(signals) == ["0"]:  # a lone signal without a name answers to any
+        chosen = ["0"]
     if len(chosen) != 1:
-        raise EdgeMevtError(
-            f"{path} holds {', '.join(signals) or 'no signal'}: choose one with --waveform"
-        )
+        if not signals:
+            raise EdgeMevtError(f"{path} holds no signal")
+        held = textwrap.shorten(", ".join(signals), 200, placeholder=" ...")
+        raise EdgeMevtError(f"{path} holds {held}: choose one with --waveform")
     if not (rate := sample_rate or own_rate):
         raise EdgeMevtError(f"{path} does not say its sample rate: give --sample-rate")
     return signals[chosen[0]], rate
@@ -56,18 +56,19 @@ def read_waveform(
 def _read_binary(path: Path) -> tuple[dict[str, Floats], float | None]:
     rate = None
     if path.suffix.lower() == ".mat":
-        variables = io.loadmat(path, appendmat=False, squeeze_me=True).items()
+        variables = io.loadmat(str(path), appendmat=False, squeeze_me=True).items()
         arrays = {
             name: v for name, v in variables if isinstance(v, np.ndarray) and v.dtype.kind in "fiu"
         }
         return {name: array for name, array in arrays.items() if array.ndim == 1}, None
     if path.suffix.lower() == ".npy":
-        samples = np.load(path, mmap_mode="r")
+        samples = np.lib.format.open_memmap(path, mode="r")
     else:
         with warnings.catch_warnings(action="ignore"):  # about chunks of metadata
             rate, samples = io.wavfile.read(path)
         if samples.dtype.kind != "f":  # full scale is 1, whatever the bit depth
-            samples = samples / np.float32(2 ** (8 * samples.itemsize - 1))
+            full_scale = np.float32(2 ** (8 * samples.itemsize - 1))
+            samples = samples / full_scale - (samples.dtype.kind == "u")
     if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2) or not samples.size:
         raise ValueError(f"it holds {samples.dtype} of shape {samples.shape}")
     columns = samples.reshape(len(samples), -1)
@@ -82,25 +83,29 @@ def as_bands(
 
     def open_bands(path: Path, notes: Notes) -> Source:
         samples, rate = read_waveform(path, signal_name, sample_rate, options)
-        if abs(rate / recipe.sample_rate - 1) > _SAME_RATE:
-            if rate < recipe.sample_rate:  # the top bands would be empty, and a fault there unheard
-                raise EdgeMevtError(
-                    f"{path} is sampled at {rate:g} Hz, but the bands need {recipe.sample_rate:g}"
-                )
-            ratio = Fraction(recipe.sample_rate / rate).limit_denominator(
-                1000 + int(rate / recipe.sample_rate)
-            )
-            samples = signal.resample_poly(
-                samples.astype(float), ratio.numerator, ratio.denominator, padtype="mean"
-            )
-            notes.add(f"resampled from {rate:g} to {recipe.sample_rate:g} Hz")
-        if len(samples) < recipe.size:
+        excess = rate / recipe.sample_rate
+        if excess < 1 - _SAME_RATE:  # the top bands would be empty, and a fault there unheard
             raise EdgeMevtError(
-                f"{path} has {len(samples)} samples, fewer than one FFT's {recipe.size}"
+                f"{path} is sampled at {rate:g} Hz, but the bands need {recipe.sample_rate:g}"
             )
+        if len(samples) < recipe.size * max(excess, 1):
+            raise EdgeMevtError(
+                f"{path} lasts {len(samples) / rate:.3g} s, less than one FFT of "
+                f"{recipe.size} samples at {recipe.sample_rate:g} Hz"
+            )
+        if excess > 1 + _SAME_RATE:
+            up, down = Fraction(1 / excess).limit_denominator(1000 + int(excess)).as_integer_ratio()
+            samples = _resampled(np.asarray(samples, float), up, down)
+            notes.add(f"resampled from {rate:g} to {recipe.sample_rate:g} Hz")
         return Source(["time [s]", *recipe.names], _blocks(samples, recipe))
 
     return ReadOptions(source=open_bands)
+
+
+def _resampled(samples: Floats, up: int, down: int) -> Floats:
+    """About the median, so that an offset makes no step at the ends and a NaN stays local."""
+    finite = samples[np.isfinite(samples)]
+    return signal.resample_poly(samples - (np.median(finite) if finite.size else 0), up, down)
 
 
 def _blocks(samples: Floats, recipe: Recipe) -> Iterator[pl.DataFrame]:
