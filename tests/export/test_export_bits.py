@@ -1,0 +1,137 @@
+"""Each target gives the host's bits, within the stack that the export reports."""
+
+import numpy as np
+import pytest
+
+from benchmarks.datasets import icu
+from edge_mevt import NoveltyDetector, PeakDetector, State, load
+from edge_mevt.export.bundle import Capacity, bundle
+from edge_mevt.export.self_test import self_test
+from edge_mevt.export.targets import NAMES
+from edge_mevt.runtime.abi import FEATURE, STATUS, VERDICT
+from tests.support import draw, mixture, noise, roughen, standard
+
+
+@pytest.fixture(scope="module")
+def bedside(data):
+    """Two detectors of one shape, and a real recording with its own dropouts, made worse."""
+    x = next(p.frames for p in icu("C1") if 0.02 < np.isnan(p.frames[:3000]).mean() < 0.2)[:3000]
+    x = np.c_[np.nan_to_num(x[:, 0]), x[:, 1:]]
+    settings = {"components": 3, "drift": [0, 3], "hold": {2: 4}, "missing": {0: 0}, "p": 0.01}
+    ranked = NoveltyDetector(20, 3, **settings).fit(x[:1500])
+    plain = NoveltyDetector(8, **settings).fit(x[:1500])
+    assert ranked.model.shape.features == sum(
+        FEATURE[name] for name in ("MARKERS", "HOLD", "LEVELS", "RANK")
+    )
+    result = ranked.scan(rough := roughen(x))
+    assert {State.NORMAL, State.ALARM, State.NO_DATA} <= set(result.state)
+    assert result.degraded.any()
+    return ranked, plain, rough
+
+
+@pytest.mark.parametrize("target", NAMES)
+def test_every_target_gives_the_hosts_bits_on_a_real_recording(program, bedside, target):
+    ranked, plain, frames = bedside
+    built = program(ranked, target)
+    built.agrees(ranked, frames)
+    built.agrees(plain, frames)
+
+
+LEARNERS = {
+    "gaussian": lambda: NoveltyDetector.blank(6, learn=300),
+    "blank peaks": lambda: PeakDetector.blank(6),
+    "fitted peaks": lambda: PeakDetector(side="both").fit(50 + noise(500, 6, 1, 0.5)),
+}
+
+
+@pytest.mark.parametrize("target", ["cortex-m4f", "cortex-m0"])
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_a_chip_learns_the_hosts_bits(program, kind, target):
+    detector, frames = LEARNERS[kind](), roughen(50 + noise(2500, 6, persistence=0.5))
+    assert {State.NORMAL, State.ALARM} <= set(detector.scan(frames).state)
+    program(detector, target).agrees(detector, frames)
+
+
+KINDS = LEARNERS | {
+    "one channel": lambda: standard(1),
+    "long rank": lambda: standard(window=400, rank=300, tail="exact"),
+    "latched": lambda: standard(latch=True, hold=3, missing=0),
+    "strict": lambda: standard(p=1e-15),
+    "drifting": lambda: NoveltyDetector(5, 3, drift=[0, 1]).fit(noise(3000, 2, 0, 0.99)),
+    "constant channel": lambda: NoveltyDetector(components=1).fit(np.c_[noise(900), np.ones(900)]),
+    "ranked learner": lambda: NoveltyDetector.blank(1, learn=10, window=200, rank=150),
+    "minima": lambda: PeakDetector(side="min", method="subsample").fit(noise(900)),
+    "long sets": lambda: PeakDetector.blank(2, set_size=200),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_self_test_ends_in_an_alarm(kind):
+    _, steps = self_test(KINDS[kind]().model)
+    first, *_, last = (np.frombuffer(step.verdict, VERDICT)[0] for step in steps)
+    assert first["state"] in (State.WARMING, State.NORMAL)
+    assert last["state"] == State.ALARM
+
+
+def test_the_self_test_fails_when_a_byte_is_altered(program):
+    built = program(standard())
+    path, frames = built.folder / "program", noise(1)
+    sound, (test_frames, steps) = path.read_bytes(), self_test(built.model)
+    for part, status in [
+        (test_frames[steps[1].first, 1].tobytes(), "SELF_TEST_FAILED"),
+        (steps[0].verdict, "SELF_TEST_FAILED"),
+        (built.model.for_device()[-40:], "BAD_CHECKSUM"),
+    ]:
+        altered = bytearray(sound)
+        altered[sound.index(part) + 2] ^= 0x10
+        path.write_bytes(altered)
+        assert built(frames)["self_test"] == STATUS[status]
+
+
+def test_a_specialised_build_takes_a_like_model_and_no_other_shape(program, cli, tmp_path):
+    for seed, name in enumerate("ab"):
+        x = draw(mixture(3, 2 + seed, seed), 2000)
+        np.savetxt(tmp_path / f"{name}.csv", x, delimiter=",", header="u,v,w", comments="")
+    old, new = tmp_path / "old.mevt", tmp_path / "new.mevt"
+    assert cli("fit", tmp_path / "a.csv", "-o", old, "--components", 2).code == 0
+    refit = ("fit", tmp_path / "b.csv", "-o", new, "--like", old)
+    assert "a longer window" in cli(*refit, "--window", 60).err
+    assert "(rank)" in cli(*refit, "--rank", 2).err
+    assert cli(*refit, "--p", 0.01).code == 0
+
+    built = program(load(old), "cortex-m4f")
+    built.agrees(load(new), roughen(x))
+    parts = mixture(3, 2)
+    for other in (standard(3), standard(2), NoveltyDetector.from_mixture(*parts, rank=2)):
+        got = built(x[:1], other.model)
+        assert (got["init"], got["pushed"][0]["state"]) == (STATUS["WRONG_SHAPE"], 0)
+    longer = NoveltyDetector.from_mixture(*parts, window=60)
+    assert built(x[:1], longer.model)["init"] == STATUS["STATE_TOO_SMALL"]
+
+
+def test_a_generic_build_takes_models_up_to_its_capacity(program):
+    built = program(standard(), "cortex-m4f", Capacity(5, 4, 50))
+    for n, K, window, rank in [(1, 1, 1, 1), (3, 2, 9, 9), (5, 4, 50, 1), (5, 4, 50, 7)]:
+        parts = mixture(n, K)
+        settings = {"window": window, "rank": rank, "hold": 2, "latch": n == 3}
+        built.agrees(NoveltyDetector.from_mixture(*parts, **settings), roughen(draw(parts, 600)))
+    for other in (standard(6), NoveltyDetector.from_mixture(*mixture(2, 5))):
+        assert built(noise(1), other.model)["init"] == STATUS["WRONG_SHAPE"]
+    assert built(noise(1), standard(5, window=500).model)["init"] == STATUS["STATE_TOO_SMALL"]
+
+
+def test_a_generic_learner_takes_the_largest_of_its_kind(program):
+    frames, capacity = noise(900, 4), Capacity(4, 7, 30)
+    built = program(NoveltyDetector.blank(1, learn=10), "cortex-m4f", capacity)
+    built.agrees(NoveltyDetector.blank(4, rank=2), frames)
+    built = program(PeakDetector.blank(1), "cortex-m4f", capacity)
+    built.agrees(PeakDetector.blank(4, set_size=20, subsample=10, side="both"), frames)
+    built.agrees(standard(4), frames)
+
+
+@pytest.mark.parametrize("kind", ["mixture", "gaussian", "blank peaks"])
+def test_six_channels_fit_8_kb_of_flash_and_1_kb_of_ram(kind):
+    make = LEARNERS.get(kind, lambda: NoveltyDetector.from_mixture(*mixture(6, 15), window=30))
+    sizes = bundle(make().model, "cortex-m4f", "d").sizes
+    assert sizes["kernel"] + sizes["model"] <= 8192
+    assert sizes["state"] + sizes["stack"] <= 1024
