@@ -1,0 +1,142 @@
+"""The peak detector and the blank Gaussian: true rates, real bearings, and memory.
+
+All but the bearings is simulated. See docs/learning.md.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy import io, signal, stats
+
+from benchmarks.tables import print_table
+from edge_mevt import NoveltyDetector, PeakDetector
+from edge_mevt.arrays import Floats
+from edge_mevt.export.bundle import bundle
+from edge_mevt.fitting.peaks import Posterior, top_values
+from edge_mevt.logs.bands import Recipe
+from edge_mevt.stats.published import classical_gumbel
+
+P = 0.01
+SET = 10  # frames
+METHODS = [(method, tail) for tail in ("published", "heldout") for method in ("subsample", "bayes")]
+METHOD_NAMES = ["subsample, published", "bayes, published", "subsample", "bayes (default)"]
+FAULTS = {"inner race": "IR007_0.mat", "ball": "B007_0.mat", "outer race": "OR007@6_0.mat"}
+
+Rows = Iterator[list[object]]
+
+
+def noise(count: int, n: int, seed: int, persistence: float = 0.0) -> Floats:
+    shocks = np.random.default_rng(seed).normal(size=(count, n))
+    shocks[1:] *= np.sqrt(1 - persistence**2)
+    return signal.lfilter([1], [1, -persistence], shocks, axis=0)
+
+
+def set_novelty(detector: PeakDetector, frames: Floats) -> Floats:
+    return detector.scan(frames).novelty[SET - 1 :: SET]
+
+
+def peak_rates(fits: int = 10) -> Rows:
+    """Each fit has 1,000 sets to learn from and 10,000 to be tested on."""
+    for n, persistence, p in [(1, 0, P), (16, 0, P), (16, 0.9, P), (1, 0, 1e-3), (16, 0, 1e-3)]:
+        ratios = np.zeros(len(METHODS))
+        for seed in range(fits):
+            training, test = np.split(noise(11_000 * SET, n, seed, persistence), [1000 * SET])
+            for i, (method, tail) in enumerate(METHODS):
+                detector = PeakDetector(method=method, tail=tail, p=p).fit(training)
+                ratios[i] += np.mean(set_novelty(detector, test) >= -np.log(p)) / p / fits
+        yield [n, f"AR({persistence})" if persistence else "independent", p, *ratios]
+
+
+def centroid_errors() -> Rows:
+    """The kernel's score less that of a 1,000 x 1,000 grid of the posterior's quantiles."""
+    gumbel, grid = classical_gumbel(3), (np.arange(1000) + 0.5) / 1000
+    for sets in (10, 30, 100, 200):
+        x = noise(sets * SET, 1, 0)
+        detector = PeakDetector(tail="published").fit(x)
+        posterior = Posterior.of(top_values(x.reshape(sets, SET, 1), 3, "max"))
+        spread = stats.gamma(posterior.a, scale=1 / posterior.b[0]).ppf(grid)[:, None] ** -0.5
+        means = posterior.mean[0] + spread / np.sqrt(posterior.beta) * stats.norm.ppf(grid)
+        laws = stats.gumbel_r(means + gumbel.location * spread, gumbel.scale * spread)
+        peaks = means.mean() + spread.mean() * np.linspace(0, 12, 25)
+        exact = np.array([-np.log(laws.sf(peak).mean()) for peak in peaks])
+        ours = np.array([detector.scan(np.full((SET, 1), peak)).score[-1] for peak in peaks])
+        yield [sets, *(np.abs(ours - exact)[exact <= -np.log(p)].max() for p in (1e-2, 1e-3, 1e-6))]
+
+
+def bearing(file: str, decimation: int = 1) -> Floats:
+    """The drive end's bands, at 12 kHz."""
+    path = Path(os.environ.get("EDGE_MEVT_DATA", "")) / "cwru_bearing" / file
+    if not path.is_file():
+        raise SystemExit(f"EDGE_MEVT_DATA must name a folder with cwru_bearing/{file}")
+    samples = next(v for name, v in io.loadmat(path).items() if name.endswith("DE_time")).ravel()
+    return Recipe(12_000).apply(signal.resample_poly(samples, 1, decimation, padtype="mean"))
+
+
+def bearings() -> Rows:
+    first, second = np.array_split(bearing("Normal_0.mat", 4), 2)  # this one is at 48 kHz
+    records = [second[1:], *map(bearing, FAULTS.values())]  # no sample is in both halves
+    for p in (P, 1e-3):
+        for name, (method, tail) in zip(METHOD_NAMES, METHODS, strict=True):
+            detector = PeakDetector(method=method, tail=tail, p=p).fit(first)
+            alarms = [detector.scan(frames).alarm[SET - 1 :: SET] for frames in records]
+            yield [name, p, *(f"{alarm.sum()} of {len(alarm)}" for alarm in alarms)]
+
+
+def blank_rates(streams: int = 1000, window: int = 30) -> Rows:
+    """Each stream learns afresh, then gives 3,000 windows."""
+    cases = {
+        "independent": (200, 0.0, 0.0, False),
+        "AR(0.9)": (2000, 0.9, 0.0, False),
+        "independent, offset of 10⁴ σ": (200, 0.0, 1e4, False),
+        "independent, one channel constant": (200, 0.0, 0.0, True),
+    }
+    for name, (learn, persistence, offset, constant) in cases.items():
+        row: list[object] = [name, learn]
+        for n in (2, 6):
+            detector, shares = NoveltyDetector.blank(n, learn, window=window, p=P), []
+            for seed in range(streams):
+                x = offset + noise(learn + window + 3000, n, seed, persistence)
+                if constant:
+                    x[:, 0] = 37
+                shares.append(np.mean(detector.scan(x).novelty[learn + window :] >= -np.log(P)))
+            row.append(f"{np.mean(shares) / P:.2f} ± {stats.sem(shares) / P:.2f}")
+        yield row
+
+
+def memory() -> Rows:
+    learners = {"Gaussian, window 30": NoveltyDetector.blank(6), "peaks": PeakDetector.blank(6)}
+    for name, detector in learners.items():
+        kernel, model, state, stack = bundle(detector.model, "cortex-m4f", "d").sizes.values()
+        yield [name, kernel, model, kernel + model, state, stack, state + stack]
+
+
+def main() -> None:
+    print_table(
+        "Peak detector: observed over promised rate, simulated Gaussian channels",
+        ["channels", "frames", "p", *METHOD_NAMES],
+        peak_rates(),
+    )
+    print_table(
+        "The centroid sum against numerical integration: largest error in −ln p",
+        ["sets learnt", "p ≥ 0.01", "p ≥ 0.001", "p ≥ 1e-6"],
+        centroid_errors(),
+    )
+    print_table(
+        "CWRU bearings: sets in alarm", ["method", "p", "healthy, second half", *FAULTS], bearings()
+    )
+    print_table(
+        f"Blank Gaussian: observed over promised rate at p = {P}, simulated",
+        ["frames", "learnt from", "2 channels", "6 channels"],
+        blank_rates(),
+    )
+    print_table(
+        "Bytes on a Cortex-M4F, 6 channels",
+        ["learner", "kernel", "model", "flash", "state", "stack", "RAM"],
+        memory(),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.mark.parametrize(
+    ("name", "findings", "header"),
+    [
+        ("bedside", [r"sensor-fault +breathing rate", r" alarm +\w+ rate"], "bedside_detector.h"),
+        ("engine", [r"1 alarm\b", r"\n +20\.\d+ .* alarm +2500-3000 Hz"], "engine_bands.h"),
+    ],
+)
+def test_an_example_goes_from_logs_to_firmware(tmp_path, name, findings, header):
+    command = [sys.executable, EXAMPLES / f"{name}.py", tmp_path / "new"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    for finding in findings:
+        assert re.search(finding, done.stdout), done.stdout
+    assert (tmp_path / "new" / "firmware" / header).exists()
