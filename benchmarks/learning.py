@@ -77,7 +77,7 @@ def bearing(file: str, decimation: int = 1) -> Floats:
 def bearings() -> Rows:
     first, second = np.array_split(bearing("Normal_0.mat", 4), 2)  # this one is at 48 kHz
     records = [second[1:], *map(bearing, FAULTS.values())]  # no sample is in both halves
-    for p in (P, 1e-3):
+    for p in (P, 1e-3, 1e-4):
         for name, (method, tail) in zip(METHOD_NAMES, METHODS, strict=True):
             detector = PeakDetector(method=method, tail=tail, p=p).fit(first)
             alarms = [detector.scan(frames).alarm[SET - 1 :: SET] for frames in records]
