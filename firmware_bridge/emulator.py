@@ -42,7 +42,7 @@ def build(target: str, gcc: str, export: Path, extra: Sequence[str] = ()) -> Pat
     sources = [*sorted(FIRMWARE.glob("*.c")), boards / "startup.c", boards / BOARDS[target][0]]
     sources += [export / f"{EXPORT_NAME}_detector.c", export / f"lib{EXPORT_NAME}_kernel.a"]
     flags = ["-std=c99", "-O2", "-Wall", "-Wextra", "-nostartfiles", "--specs=nano.specs"]
-    paths = [f"-I{FIRMWARE}", f"-I{export}", f"-T{boards / 'memory.ld'}", "-o", program]
+    paths = [f"-I{FIRMWARE}", f"-I{export}", f"-T{boards / 'memory.ld'}", f"-o{program}"]
     done = subprocess.run(
         [*shlex.split(gcc), *flags, *paths, *extra, *sources],
         capture_output=True,

@@ -20,7 +20,7 @@ from tests.firmware_bridge.bench import (
     until,
     vitals_model,
 )
-from tests.support import noise, states
+from tests.support import noise, standard, states
 
 
 @pytest.fixture
@@ -64,6 +64,16 @@ def test_silence_is_no_data_and_a_signal_stops_cleanly(model, board, number):
         process.send_signal(number)
         assert process.wait(PATIENCE) == 0
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_sigusr1_releases_a_latched_alarm(board, tmp_path):
+    standard(2, window=1, latch=True).save(tmp_path / "latching")
+    with started("monitor", tmp_path / "latching", board.port, "--timeout", 60) as process:
+        line_from(process.stdout)
+        board.send(b"\n9,0\n" + b"0,0\n" * 5)
+        assert all(",alarm," in line_from(process.stdout) for _ in range(6))
+        process.send_signal(signal.SIGUSR1)
+        until(lambda: board.send(b"0,0\n") or ",normal," in line_from(process.stdout))
 
 
 def test_a_closed_reader_ends_it_quietly(model, board):

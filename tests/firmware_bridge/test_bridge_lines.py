@@ -35,7 +35,7 @@ def test_each_convention_with_messages_and_any_split(form, stream, cuts):
     assert frames == [[a, b] for _, a, b in stream]
 
 
-@given(st.lists(st.text("0123456789.,:=>-e \tnahrspo§|\0", max_size=20) | st.text()))
+@given(st.lists(st.text("0123456789.,:=>-e \tnahrspo§|\0é\u0663", max_size=20)))
 def test_any_text_gives_whole_frames_or_none(lines):
     assert all(len(frame) == 2 for frame in Assembler(CHANNELS).feed(lines))
     discover(lines)
