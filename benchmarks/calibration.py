@@ -86,7 +86,7 @@ def _judges(training: Sequence[Floats], window: int, p: float) -> list[Judge]:
         online.fit(seen)
         return np.array([online.step(score) == ANOMALY for score in maxima(x).tolist()])
 
-    return [judge_of(ours), lambda x: weibull(x[:, varied]), lambda x: maxima(x) > quantile, spot]
+    return [judge_of(ours), weibull, lambda x: maxima(x) > quantile, spot]
 
 
 def _scored(x: Floats, window: int) -> Mask:

@@ -85,7 +85,13 @@ class Detector:
 
     def score_samples(self, X: Any) -> Floats:
         """ln p of the window that ends at each frame. A frame without a verdict is -inf."""
-        return -np.nan_to_num(self.scan(X).novelty.astype(float), nan=np.inf, posinf=np.inf)
+        frames = as_frames(X, self.model.given_names)
+        if frames.shape[1] != self.n_features_in_:
+            raise EdgeMevtError(
+                f"X has {frames.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return -np.nan_to_num(self.scan(frames).novelty.astype(float), nan=np.inf, posinf=np.inf)
 
     def decision_function(self, X: Any) -> Floats:
         """Negative past the alarm level."""
@@ -108,7 +114,7 @@ class Detector:
 
     @property
     def feature_names_in_(self) -> Any:
-        if self.channels == numbered(self.n_features_in_):
+        if not self.model.given_names:
             raise AttributeError("the channels have no names")
         return np.array(self.channels, dtype=object)
 

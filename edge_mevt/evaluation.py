@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Mask
+from edge_mevt.arrays import Floats, Ints, Mask
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.replay import Replay, identity_table
 from edge_mevt.fitting.training import runs
@@ -97,9 +97,7 @@ def evaluate(model: Model, recordings: Sequence[Sequence[Floats]]) -> tuple[Outc
     return outcome, curves
 
 
-def _outcome(
-    alarm: Mask, labelled: Mask, event: Mask, normal: Mask, cuts: Sequence[int]
-) -> Outcome:
+def _outcome(alarm: Mask, labelled: Mask, event: Mask, normal: Mask, cuts: Ints) -> Outcome:
     delays, events, false_alarms = [], 0, 0
     for alarms, labels, calm in zip(
         *(np.split(x, cuts) for x in (alarm, labelled, normal)), strict=True
@@ -123,6 +121,11 @@ def _outcome(
 
 def _furthest(model: Model, frames: Floats, normal: Mask) -> Floats:
     """How many spreads the furthest channel is from its median on the normal frames here."""
-    readings = np.ma.masked_invalid(np.where(frames == model.channels["marker"], np.nan, frames))
-    centre, spread = np.ma.median(readings[normal], axis=0), readings[normal].std(axis=0)
-    return np.ma.filled(np.abs(readings - centre) / (spread + 1e-30), 0).max(axis=1)
+    readings, furthest = (
+        np.where(frames == model.channels["marker"], np.nan, frames),
+        np.zeros(len(frames)),
+    )
+    for channel in readings.T:
+        if len(usual := channel[normal & np.isfinite(channel)]):
+            furthest = np.fmax(furthest, np.abs(channel - np.median(usual)) / (usual.std() + 1e-30))
+    return furthest

@@ -52,9 +52,11 @@ def alert_time_figure(curves: Sequence[Curve]) -> Figure:
         ):
             axis.plot(thresholds, 100 * alert_time(scores, thresholds), color=colour, label=label)
         axis.axhline(100 * EVENT_TIME, color="grey", linestyle=":", linewidth=1)
-        axis.set_xscale("symlog", linthresh=1)
+        if thresholds[-1] > 30 * np.median(thresholds):
+            axis.set_xscale("symlog", linthresh=1)
         axis.xaxis.set_major_formatter("{x:g}")
         axis.set(title=curve.name, xlabel="threshold")
+        axis.margins(x=0)
         axis.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("alert time, %")
     figure.axes[0].legend(frameon=False)

@@ -4,13 +4,13 @@ from math import isnan
 
 from numba import int32
 
-from kernels.build import inlined, outlined
+from kernels.build import SIMD, inlined, outlined
 from kernels.density import ZERO
 from kernels.intake import DEAD, DEGRADED, EMPTY, NAN
 from kernels.keys import channel_of, score_of
 from kernels.lanes import Int, bits
 from kernels.layout import Model, State, abi, as_verdict, built_with, open_state
-from kernels.memory import Pointer
+from kernels.memory import Pointer, Record
 from kernels.table import novelty
 from kernels.window import is_ranked
 
@@ -29,12 +29,21 @@ def conclude(
     model: Model, state: State, y: Pointer, trouble: Int, extreme: Int, out: Pointer
 ) -> None:
     """Fills in all of a verdict but its score. y is read only if there is trouble."""
-    status = state.status
-    as_verdict(out).novelty = novelty(model, score_of(extreme))
+    conclude_calmly(model, state.status, extreme, out)
+    if state.status.flags | trouble or extreme >= bits(model.header.alarm_level):
+        attend(state.words, y, trouble, extreme, out)
+
+
+@inlined
+def conclude_calmly(model: Model, status: Record, extreme: Int, out: Pointer) -> None:
+    if SIMD:  # a window's key seldom changes; a microcontroller cares only for its worst frame
+        if extreme != status.seen:
+            status.seen, status.seen_novelty = extreme, novelty(model, score_of(extreme))
+        as_verdict(out).novelty = status.seen_novelty
+    else:
+        as_verdict(out).novelty = novelty(model, score_of(extreme))
     warming = int32(status.filling >> 31)  # -1 or 0, and WARMING is the code before NORMAL
     status.filling, out[2] = status.filling - warming, _CALM + warming
-    if status.flags | trouble or extreme >= bits(model.header.alarm_level):
-        attend(state.words, y, trouble, extreme, out)
 
 
 @outlined

@@ -53,7 +53,7 @@ def restart(words: Pointer) -> None:
         start_set(peaks)
         peaks.set.extreme, peaks.set.score, span = 0, 0, int32(span * peaks.settings.set_size)
     status.flags &= INHIBITED | LATCHED
-    status.filling, status.had_gap = 1 - span, 0
+    status.filling, status.had_gap, status.seen = 1 - span, 0, -1
     for j in range(model.n):
         history.last[j] = history.previous[j] = NAN
         history.absent[j] = history.lost[j] = 0

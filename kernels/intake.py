@@ -10,7 +10,19 @@ from numba import float32, int32, uint32
 
 from kernels.build import inlined, outlined
 from kernels.density import HUGE, ZERO, lesser
-from kernels.lanes import Int, Real, any_lane, bits, lane_count, last_lane, like, preceding, where
+from kernels.keys import key_of
+from kernels.lanes import (
+    Int,
+    Real,
+    any_lane,
+    bits,
+    lane_count,
+    last_lane,
+    like,
+    preceding,
+    where,
+    wrap,
+)
 from kernels.layout import NEVER, Model, State, abi, built_with, open_state
 from kernels.memory import Pointer, at
 
@@ -91,8 +103,8 @@ def take_irregular(words: Pointer, frame: Pointer, y: Pointer) -> Int:
 
 
 @inlined
-def test_levels(model: Model, y: Pointer) -> tuple[Real, Int]:
-    """The highest score of any channel's own level test, and that channel."""
+def level_key(model: Model, y: Pointer) -> Int:
+    """The highest score of any channel's own level test, with that channel to blame."""
     channel = model.channel
     highest, which = like(y[0], ZERO), like(y[0], int32(0))
     for j in range(model.n):
@@ -104,7 +116,7 @@ def test_levels(model: Model, y: Pointer) -> tuple[Real, Int]:
                 where(highest < score, score, highest),
                 where(highest < score, j, which),
             )
-    return highest, which
+    return wrap(key_of(highest) + which)
 
 
 @inlined

@@ -5,7 +5,7 @@ Only its two ends keep state, so a block takes the middle, the density, in lanes
 
 from numba import int32, uint32
 
-from kernels.alarm import conclude, withhold
+from kernels.alarm import conclude, conclude_calmly, withhold
 from kernels.build import inlined, max_channels, max_components, outlined
 from kernels.density import (
     HUGE,
@@ -24,17 +24,26 @@ from kernels.intake import (
     UNSCORED,
     can_predict,
     has_levels,
+    level_key,
     predict,
     standardise,
     take_irregular,
     take_regular,
-    test_levels,
 )
 from kernels.keys import key_of, larger
-from kernels.lanes import COMPONENT_LANES, FRAME_LANES, Int, Real, bits, like
-from kernels.layout import VERDICT_WORDS, Model, State, abi, as_verdict, is_kind
+from kernels.lanes import COMPONENT_LANES, FRAME_LANES, Int, Real, bits, highest_word, like
+from kernels.layout import (
+    STATUS_WORDS,
+    VERDICT_WORDS,
+    Model,
+    State,
+    abi,
+    as_status,
+    as_verdict,
+    is_kind,
+)
 from kernels.learner import is_learning, learn
-from kernels.memory import Pointer, as_floats, as_words, at, gather, scratch
+from kernels.memory import Pointer, as_floats, as_words, at, copy_words, gather, scratch
 from kernels.peaks import judge_peaks
 from kernels.projection import blame, partial_terms
 from kernels.window import slide
@@ -59,8 +68,7 @@ def judge_frame(model: Model, state: State, frame: Pointer, out: Pointer) -> Non
 
     level = int32(0)
     if has_levels(model):
-        score, channel = test_levels(model, y)
-        level = int32(key_of(score) | channel)
+        level = level_key(model, y)
         trouble = int32(trouble | UNSCORED) if predict(model, state, y) else trouble
     if trouble & UNSCORED:
         partial_terms(state.words, y, terms)
@@ -79,7 +87,7 @@ def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> bo
     """FRAME_LANES consecutive frames, if they are all regular; else does nothing."""
     lanes = gather(frames, 0)
     y, terms = scratch(lanes, max_channels()), scratch(lanes, max_components())
-    scores, levels, channels = scratch(lanes, 1), scratch(lanes, 1), scratch(bits(lanes), 1)
+    scores, levels = scratch(lanes, 1), scratch(bits(lanes), 1)
     if is_kind(model.header, abi.PEAKS) or is_learning(model, state):
         return False
     if has_levels(model) and not can_predict(model, state):
@@ -88,21 +96,39 @@ def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> bo
         y[j] = standardise(model, j, gather(at(frames, j), model.n))
     if not take_regular(model, state, frames, y):
         return False
+    levels[0] = like(lanes, int32(0))
     if has_levels(model):
-        levels[0], channels[0] = test_levels(model, y)
+        levels[0] = level_key(model, y)
         predict(model, state, y)
     for k in range(model.K):
         terms[k] = term(one_component(model, k), y)
     scores[0] = block_scores(model, terms)
 
+    highest = max(uint32(highest_word(bits(scores[0]))), uint32(highest_word(levels[0])))
+    if state.status.flags == 0 and highest < state.status.blame_from:
+        pass_calmly(model, state, as_floats(scores), as_words(levels), out)
+        return True
     for i in range(int32(FRAME_LANES)):
         its_y, its_terms = at(as_floats(y), i), at(as_floats(terms), i)
         verdict = at(out, i * VERDICT_WORDS)
         key = keyed(state, as_floats(scores)[i], its_y, its_terms, int32(FRAME_LANES), verdict)
-        if has_levels(model):
-            key = larger(key, int32(key_of(as_floats(levels)[i]) | as_words(channels)[i]))
-        conclude(model, state, its_y, int32(0), slide(model, state, key), verdict)
+        extreme = slide(model, state, larger(key, as_words(levels)[i]))
+        conclude(model, state, its_y, int32(0), extreme, verdict)
     return True
+
+
+@inlined
+def pass_calmly(model: Model, state: State, scores: Pointer, levels: Pointer, out: Pointer) -> None:
+    """A block in which nothing needs attention. Its own copy of the status stays in registers."""
+    copy = scratch(int32(0), STATUS_WORDS)
+    copy_words(copy, state.words, STATUS_WORDS)
+    own = State(state.words, as_status(copy), state.history, state.learnt, state.window)
+    for i in range(int32(FRAME_LANES)):
+        verdict = at(out, i * VERDICT_WORDS)
+        as_verdict(verdict).score = scores[i]
+        key = larger(key_of(scores[i]), levels[i]) if has_levels(model) else key_of(scores[i])
+        conclude_calmly(model, own.status, slide(model, own, key), verdict)
+    copy_words(state.words, copy, STATUS_WORDS)
 
 
 @inlined

@@ -7,20 +7,21 @@ integer comparisons. A score loses at most 8 parts in a million.
 from numba import int32
 
 from kernels.build import inlined
-from kernels.lanes import Int, Real, bits, from_bits
+from kernels.lanes import Int, Real, bits, from_bits, wrap
 from kernels.layout import abi
 
 _CHANNEL = abi.MAX_CHANNELS - 1
+_SCORE = int32(~_CHANNEL)
 
 
 @inlined
 def key_of(score: Real) -> Int:
-    return int32(bits(score) & ~_CHANNEL)
+    return wrap(bits(score) & _SCORE)
 
 
 @inlined
 def score_of(key: Int) -> Real:
-    return from_bits(key & ~_CHANNEL)
+    return from_bits(key & _SCORE)
 
 
 @inlined

@@ -82,6 +82,7 @@ def _define(operation: Any, element: Any, result: Any, emit: Callable[..., Any])
 
 
 _define(operator.add, types.int32, types.int32, ir.IRBuilder.add)
+_define(operator.and_, types.int32, types.int32, ir.IRBuilder.and_)
 _define(operator.add, types.float32, types.float32, ir.IRBuilder.fadd)
 _define(operator.sub, types.float32, types.float32, ir.IRBuilder.fsub)
 _define(operator.mul, types.float32, types.float32, ir.IRBuilder.fmul)
@@ -231,5 +232,6 @@ def _across_lanes(combine: Callable[..., Any]) -> Any:
 
 
 least_lane = _across_lanes(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+highest_word = _across_lanes(lambda b, x, y: b.select(b.icmp_unsigned(">", x, y), x, y))
 any_lane = _across_lanes(ir.IRBuilder.or_)
 lane_total = _across_lanes(ir.IRBuilder.add)

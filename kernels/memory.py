@@ -50,7 +50,7 @@ def columns_view(layout: np.dtype[np.void]) -> Any:
     """A function of (pointer, n) that names n records stored field by field."""
     names = layout.names or ()
     columns = [types.CPointer(from_dtype(layout[name])) for name in names]
-    result = types.BaseTuple.from_types(columns, namedtuple("Columns", names))  # type: ignore[misc]
+    result = types.BaseTuple.from_types(columns, namedtuple("Columns", names))
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         start, n = values
@@ -95,6 +95,20 @@ def store_pointer(typing_context: Any, slot: Any, pointer: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(slot, pointer), generate
+
+
+@intrinsic(prefer_literal=True)
+def copy_words(typing_context: Any, target: Any, source: Any, count: Any) -> Any:
+    """A fixed number of them, without a loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for index in map(_WORD, range(count.literal_value)):
+            builder.store(
+                builder.load(builder.gep(values[1], [index])), builder.gep(values[0], [index])
+            )
+        return context.get_dummy_value()
+
+    return types.none(target, source, count), generate
 
 
 @intrinsic

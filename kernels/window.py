@@ -50,7 +50,8 @@ def slide_maximum(status: Record, blocks: Pointer, m: Int, key: Int) -> Int:
 
     With blocks of h = m // 2, the window is the block being filled, the whole block before it,
     and a suffix of the block before that. Each frame turns one more entry of the whole block
-    into a suffix maximum, so they are ready when needed. Two blocks take turns, with a 0 after each.
+    into a suffix maximum, so they are ready when needed. Two blocks take turns in memory, with
+    a 0 after each.
     """
     h = int32(m >> 1)
     if h == 0:

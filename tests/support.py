@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from scipy import signal, special, stats
 
-from edge_mevt import NoveltyDetector
+from edge_mevt import NoveltyDetector, State
 from edge_mevt.runtime.abi import HEADER
 
 
@@ -60,8 +60,6 @@ def roughen(x, seed=0):
 
 
 def states(verdicts):
-    from edge_mevt import State
-
     return [str(State(code)) for code in verdicts.state]
 
 

@@ -19,6 +19,10 @@ def demo(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="PICTURE", help="The PNG file to write.")
     ] = Path("edge-mevt-demo.png"),
+    logs: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also save the simulated logs in this folder."),
+    ] = None,
 ) -> None:
     """Fit and scan a simulated patient. Needs no data and no hardware."""
     from edge_mevt import simulation
@@ -47,3 +51,12 @@ def demo(
     with replacing(output) as file:
         figure.savefig(file, format="png", dpi=100)
     say(f"\nSaved {output}")
+    if logs:
+        (logs / "normal").mkdir(parents=True, exist_ok=True)
+        files = {f"normal/shift-{number}.csv": shift for number, shift in enumerate(normal, 1)}
+        for name, readings in (files | {"decline.csv": frames}).items():
+            with replacing(logs / name) as file:
+                table = np.c_[np.arange(len(readings)) / simulation.RATE, readings]
+                header = ",".join(["time [s]", *simulation.CHANNELS])
+                np.savetxt(file, table, "%g", ",", header=header, comments="")
+        say(f"Saved {logs / 'normal'} and {logs / 'decline.csv'}")

@@ -55,15 +55,17 @@ def evaluate(
 
     rate = loaded.rate or math.nan
     per_hour = outcome.false_alarms / outcome.normal_frames * rate * 3600
-    methods = [
-        {
-            "method": curve.name,
-            "event_alert_time": curve.event_time_at(outcome.normal_alert_time),
-            "normal_alert_time_at_90": curve.normal_time_at(evaluation.EVENT_TIME),
-        }
-        for curve in curves
+    compared = [
+        (
+            c.name,
+            c.event_time_at(outcome.normal_alert_time),
+            c.normal_time_at(evaluation.EVENT_TIME),
+        )
+        for c in curves
     ]
     if json:
+        keys = ("method", "event_alert_time", "normal_alert_time_at_90")
+        methods = [dict(zip(keys, row, strict=True)) for row in compared]
         timed = {"median_delay_seconds": outcome.median_delay_frames / rate}
         say_json(asdict(outcome) | timed | {"false_alarms_per_hour": per_hour, "methods": methods})
         return
@@ -91,4 +93,4 @@ def evaluate(
     say_table(list(facts.items()), indent="")
     say("\nWith each threshold set on these labels, so for comparison only:")
     header = ("", f"event time caught at {shares[1]} of normal", "normal time to catch 90%")
-    say_table([header, *([name, *map(percent, rest)] for name, *rest in map(dict.values, methods))])
+    say_table([header, *((name, percent(a), percent(b)) for name, a, b in compared)])

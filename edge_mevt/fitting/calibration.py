@@ -14,7 +14,8 @@ from edge_mevt.fitting.table import MAX_SCORE, Levels, level_at, tabulate
 from edge_mevt.runtime.model import Table
 from edge_mevt.stats.exact import Law
 
-_THEORY_TOLERANCE, _MEASURED_TOLERANCE = 0.004, 0.25  # error of the table, in novelty
+_TOLERANCE = 0.004  # of the table, in novelty
+_MEASURED_TOLERANCE, _MEASURED_KNOTS = 0.1, 256  # a measured law is itself no better than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,5 +55,6 @@ def calibrate(
     if measured:
         binding = max(measured, key=lambda one: one(np.array([level]))[0])
         promise |= asdict(binding.evidence(level))
-    table = tabulate(law, p, _MEASURED_TOLERANCE if measured else _THEORY_TOLERANCE)
+    limits = (_MEASURED_TOLERANCE, _MEASURED_KNOTS) if measured else (_TOLERANCE,)
+    table = tabulate(law, p, *limits)
     return Calibration(table, Levels.of_table(table, p), {"p": p, **promise})

@@ -16,7 +16,6 @@ PARZEN_KERNELS = 64
 _BANDWIDTHS = tuple(np.geomspace(1.2, 0.02, 19))
 _CHOICE_ROWS, _FINAL_ROWS = 16_000, 100_000
 _WORTHWHILE = 0.01  # nats per frame that a larger model must gain
-_PATIENCE = 3  # candidates without a gain before the search stops
 _FILL_ROUNDS = 4
 
 
@@ -79,14 +78,16 @@ def _simplest_good(
     candidates: Sequence[Any], validate: Callable[[Any], tuple[dict[int, Mixture], Floats]]
 ) -> tuple[Any, dict[int, Mixture]]:
     """A candidate must beat the best so far by more than the folds disagree."""
-    best, misses = candidates[0], 0
+    best = candidates[0]
     best_fits, best_losses = validate(best)
     for candidate in candidates[1:]:
         fits, losses = validate(candidate)
         gains = best_losses - losses
         if gains.mean() > max(_WORTHWHILE, 2 * gains.std() / np.sqrt(max(len(gains) - 1, 1))):
-            best, best_fits, best_losses, misses = candidate, fits, losses, 0
-        elif (misses := misses + 1) == _PATIENCE:
+            best, best_fits, best_losses = candidate, fits, losses
+        elif (
+            candidate >= best + 3 or candidate <= best / 2
+        ):  # more components, or a narrower window
             break
     return best, best_fits
 

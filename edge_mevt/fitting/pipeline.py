@@ -29,6 +29,7 @@ from edge_mevt.runtime.abi import FORMAT
 from edge_mevt.runtime.model import Model
 from edge_mevt.stats.exact import Law
 from edge_mevt.stats.mixture import Mixture
+from edge_mevt.summary import plural
 
 _GUARD_MARGIN = 0.05  # of the span between a guard's limits, over which its score rises
 _RIDGE = 1e-6  # of each variance, so that duplicated channels stay invertible in float32
@@ -86,7 +87,7 @@ def model_from_recordings(
         "recordings": len(recordings),
         "held_out": "recordings" if by_recording else "blocks",
         "set_aside": int(set_aside.sum()),
-        "constant": [names[j] for j in np.flatnonzero(is_constant(channels))],
+        "constant": [names[j] for j in np.flatnonzero(is_constant(channels)).tolist()],
         "twins": [[names[i], names[j]] for i, j in twins(rough)],
         "extremes": extreme_episodes(scores, y, set_aside, mixture, timeline, settings.window),
     }
@@ -123,7 +124,7 @@ def model_from_recordings(
 
 
 def _usable(y: Floats) -> Mask:
-    return ~np.isnan(y).all(axis=1)
+    return np.asarray(~np.isnan(y).all(axis=1))
 
 
 def _check_enough(frames: int, n: int, settings: Settings) -> None:
@@ -132,7 +133,7 @@ def _check_enough(frames: int, n: int, settings: Settings) -> None:
         needed = max(needed, 2 * settings.window)
     if frames < needed:
         raise EdgeMevtError(
-            f"too little data: {frames} usable frames, where {n} channels and a window of "
+            f"too little data: {plural(frames, 'usable frame')} (n_samples={frames}), where {n} channels and a window of "
             f"{settings.window} need at least {needed}"
         )
 

@@ -32,8 +32,11 @@ def knot_scores(origin: float, scale: float, knot_bits: int, count: int) -> Floa
     return origin + (np.ldexp(1 + step / (1 << knot_bits), octave) - 1) / scale
 
 
-def tabulate(law: Law, p: float, tolerance: float) -> Table:
-    """The coarsest table that follows -ln law within `tolerance`, until well past p."""
+def tabulate(law: Law, p: float, tolerance: float, knots: int = FORMAT["MAX_KNOTS"]) -> Table:
+    """The coarsest table that follows -ln law within `tolerance`, until well past p.
+
+    A law with steps in it is never followed that closely, and gets about `knots` knots.
+    """
 
     def novelty(scores: Floats) -> Floats:
         return -np.log(law(scores).clip(1e-300, 1))
@@ -51,7 +54,7 @@ def tabulate(law: Law, p: float, tolerance: float) -> Table:
         between = np.linspace(scores[:-1], scores[1:], 5)[1:-1].ravel()
         true = novelty(between)
         error = np.abs(np.interp(between, scores, values) - true)[true > 0.3].max(initial=0)
-        if error < tolerance or 2 * len(scores) > FORMAT["MAX_KNOTS"]:
+        if error < tolerance or 2 * len(scores) > knots:
             break
     last = -1 - (1 << knot_bits) // 4
     gumbel_scale = (scores[-1] - scores[last]) / (values[-1] - values[last])

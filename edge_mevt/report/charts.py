@@ -34,7 +34,7 @@ class Axis:
 
     def ticks(self, count: int) -> list[tuple[float, str]]:
         """Each one's place as a percentage, and its text."""
-        values = MaxNLocator(count).tick_values(self.low, self.high)
+        values = np.array(MaxNLocator(count).tick_values(self.low, self.high))
         inside = values[(values >= self.low) & (values <= self.high)]
         return [(round(100 * float(self.share(value)), 1), f"{value + 0:.8g}") for value in inside]
 

@@ -75,7 +75,7 @@ class Report:
         )
 
     def _shares(self, digest: Digest, tally: Tally) -> dict[int, Floats]:
-        """For each listed alarm: at its worst frame or, failing that, by how long each was named."""
+        """For each listed alarm: at its worst frame, or else by how long each was named."""
         shares, channels = {}, range(len(self._model.names))
         for episode in [e for e in tally.episodes if e.state == State.ALARM][:_LISTED]:
             share = (

@@ -24,18 +24,27 @@ def as_frames(data: Any, names: Sequence[str] | None = None) -> Floats:
         _refuse_non_numbers(data)
         data = data.to_numpy(dtype=float, na_value=np.nan)
     elif np.ma.isMaskedArray(data):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
+    if hasattr(data, "toarray"):
+        raise EdgeMevtError("sparse input is not supported: in a frame, 0 is a reading")
     try:
         frames = np.asarray(data)
         if frames.dtype.kind in "cmM":
-            raise TypeError(f"they are {frames.dtype}")
+            raise ValueError(
+                f"{'Complex' if frames.dtype.kind == 'c' else 'Time'} data not supported"
+            )
         frames = frames if frames.dtype.kind == "f" else frames.astype(float)
-    except (TypeError, ValueError) as error:
+    except ValueError as error:
         raise EdgeMevtError(f"frames must be a table of real numbers: {error}") from None
+    # Some of these messages have the words that scikit-learn's conventions ask for.
     if frames.ndim != 2:
         raise EdgeMevtError(
             f"frames must be 2-D, with a row per frame and a column per channel, not of shape "
-            f"{frames.shape}; reshape one channel with x[:, None]"
+            f"{frames.shape}. Reshape your data: x[:, None] is one channel, x[None] one frame"
+        )
+    if frames.shape[1] == 0:
+        raise EdgeMevtError(
+            f"0 feature(s) (shape={frames.shape}) while a minimum of 1 is required."
         )
     return frames
 

@@ -79,6 +79,11 @@ class Model:
         return self.notes.get("channels") or numbered(len(self.channels))
 
     @property
+    def given_names(self) -> list[str] | None:
+        """None if the channels came without names, so that later data is taken in order."""
+        return None if self.names == numbered(len(self.channels)) else self.names
+
+    @property
     def rate(self) -> float | None:
         """Frames per second, if known."""
         return self.notes.get("rate")

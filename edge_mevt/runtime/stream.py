@@ -1,6 +1,5 @@
 """Scoring frames through the kernel, one at a time or many."""
 
-import math
 import struct
 from collections.abc import Sequence
 from functools import cached_property
@@ -87,7 +86,7 @@ class Engine:
 
     def __init__(self, model: Model) -> None:
         data, kernel = model.for_device(), host_kernel()
-        self.model, self._words = model, aligned(data)
+        self.model, self.names, self._words = model, model.given_names, aligned(data)
         size = model.state_size()
         state = ffi.new("uint32_t[]", size // 4)
         checked(kernel.init(state, size, self._words, len(data)))
@@ -107,9 +106,13 @@ class Stream:
 
     def __init__(self, engine: Engine, specialise: bool = True) -> None:
         self._engine, self._kernel, self._specialise = engine, host_kernel(), specialise
-        self._names = engine.model.notes.get("channels")
-        self._n = len(engine.model.channels)
+        self._names, self._n = engine.names, len(engine.model.channels)
         self._state = aligned(engine.fresh_state)
+        self._frame, self._pack = (
+            ffi.new("float[]", self._n),
+            struct.Struct(f"{self._n}f").pack_into,
+        )
+        self._frame_bytes = ffi.buffer(self._frame)
         self._verdict = ffi.new("edge_mevt_verdict *")
         self._verdict_bytes = ffi.buffer(self._verdict)
         self._push = self._kernel.push
@@ -118,12 +121,12 @@ class Stream:
         """Scores one frame: readings in the model's order, or a mapping from channel names."""
         readings = frame.tolist() if type(frame) is np.ndarray else frame
         try:
-            if type(readings) is not list or len(readings) != self._n:
+            if type(readings) is not list:
                 raise TypeError
-            status = self._push(self._state, readings, self._verdict)
-        except TypeError:  # anything but a plain list of numbers takes the long way
-            status = self._push(self._state, self._readings(frame), self._verdict)
-        if status:
+            self._pack(self._frame_bytes, 0, *readings)
+        except (TypeError, OverflowError, struct.error):  # all but a plain list takes the long way
+            self._frame[0 : self._n] = self._readings(frame)
+        if status := self._push(self._state, self._frame, self._verdict):
             checked(status)
         novelty, score, state, alarm, degraded, channel = _unpack(self._verdict_bytes)
         return _new_tuple(Verdict, (novelty, score, _STATES[state], alarm, degraded, channel))
@@ -139,7 +142,7 @@ class Stream:
         step = _CHUNK_BYTES // (4 * self._n)
         with np.errstate(over="ignore"):  # too large for float32 is infinite, and alarms
             for start in range(0, len(frames), step):
-                chunk = np.require(frames[start : start + step], np.float32, "CA")
+                chunk = np.ascontiguousarray(frames[start : start + step], np.float32)
                 readings = ffi.from_buffer("float[]", chunk)
                 checked(self._kernel.push_many(self._state, readings, len(chunk), out + start))
         return Verdicts(records)
@@ -187,7 +190,7 @@ class Stream:
                 keys = [keys[i] for i in positions(self._names, keys, "the frame")]
             frame = [frame[key] for key in keys]
         elif np.ma.isMaskedArray(frame):
-            frame = frame.astype(float).filled(math.nan)
+            frame = np.ma.filled(frame.astype(float), np.nan)
         return self._frames([frame if np.iterable(frame) else [frame]])[0].tolist()
 
 

@@ -19,7 +19,7 @@ _MAX_TRIMMED = 0.02  # up to this share of the rows
 _TOLERANCE = 1e-3  # nats per row
 _MAX_ITERATIONS = 60
 _FEATURE_BUDGET = 1 << 24  # floats
-_SEEDING_ROWS = 4000
+_SEEDING_ROWS = 2500
 
 
 def row_budget(n: int) -> int:

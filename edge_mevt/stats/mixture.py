@@ -153,5 +153,6 @@ def soft_minimum(terms: Floats) -> Floats:
     """-ln sum(exp(-t)) down the first axis. Overwrites `terms` with the unnormalised weights."""
     least = terms.min(axis=0)
     np.subtract(least, terms, out=terms)
-    np.exp(np.maximum(terms, -60, out=terms), out=terms)  # denormal results are slow
+    np.maximum(terms, -60, out=terms)  # denormal results are slow
+    np.exp(terms, out=terms, dtype=np.float32, casting="same_kind")  # ample, and far quicker
     return least - np.log(terms.sum(axis=0))

@@ -75,7 +75,9 @@ class ParetoTail:
         return cls(shapes[kept], scales[kept], weights[kept] / weights[kept].sum())
 
     def survival(self, excess: Floats) -> Floats:
-        return np.exp(_log_survival(excess[:, None], self.shapes, self.scales)) @ self.weights
+        parts = np.array_split(excess[:, None], 1 + len(excess) // 32)  # small enough for the cache
+        by_law = (np.exp(_log_survival(part, self.shapes, self.scales)) for part in parts)
+        return np.concatenate([survival @ self.weights for survival in by_law])
 
     def draws(self, excess: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Plausible values of the true survival: a row per excess, a column per law."""

@@ -13,10 +13,11 @@ import llvmlite.binding as llvm
 from kernels.compiler.stack import REPORT_FRAME, emit_and_measure
 
 _PREFIX = "edge_mevt_"
+_HELPERS = re.compile("outlined_(dot|remove_along|next_direction|residual|sqrt|gumbel_score)")
 _UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 
 
-def _annotate(ir: str, shape: dict[str, int]) -> str:
+def _annotate(ir: str, shape: dict[str, int], small: bool) -> str:
     """Defines the shape, and says what llvmlite has no calls for."""
     for name, value in shape.items():
         ir = ir.replace(
@@ -27,8 +28,12 @@ def _annotate(ir: str, shape: dict[str, int]) -> str:
         head, arguments = definition[1], definition[2]
         if "@" + _PREFIX in head:
             arguments, role = re.sub(r"\bptr ", "ptr noalias ", arguments), "noinline"
-        else:
-            role = "noinline optsize cold" if "outlined_" in head else "alwaysinline"
+        elif "outlined_" not in head:
+            role = "alwaysinline"
+        elif small:
+            role = "noinline optsize cold"
+        else:  # only what a frame's path calls stays apart; its own helpers may join it
+            role = "" if _HELPERS.search(head) else "noinline"
         # Without "no-builtins", a loop that clears memory becomes a call to the C library.
         return f'{head}({arguments}) {role} nounwind "no-builtins" {REPORT_FRAME} {{'
 
@@ -59,7 +64,7 @@ def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> 
         reloc="pic" if hosted else "static",
         codemodel="small",
     )
-    module = llvm.parse_assembly(_annotate(ir, shape))
+    module = llvm.parse_assembly(_annotate(ir, shape, small=not target.get("simd")))
     module.triple, module.data_layout = target["triple"], str(machine.target_data)
     _rename(module, name)
 

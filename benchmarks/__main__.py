@@ -1,0 +1,11 @@
+"""Runs every benchmark, or those named, and prints the tables of the docs."""
+
+import sys
+from importlib import import_module
+
+ALL = ("speed", "latency", "fitting", "cortex_m4", "csv_scan", "serial_port")
+ALL += ("exact", "calibration", "detection", "learning", "paper")
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ALL:
+        import_module(f"benchmarks.{name}").main()

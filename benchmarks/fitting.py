@@ -1,0 +1,62 @@
+"""A default `fit` beside one default scikit-learn fit, on simulated rows and one thread."""
+
+import multiprocessing
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
+
+from benchmarks import shapes
+from benchmarks.tables import print_table
+from edge_mevt import NoveltyDetector
+
+
+def measure(ours: bool, rows: int, seed: int) -> list[float]:
+    """In a process of its own: seconds, peak megabytes, components, and held-out ln f per frame."""
+    mixture = shapes.random_mixture(6, 15, seed)
+    x, unseen = (mixture.sample(count, np.random.default_rng(count)) for count in (rows, 9999))
+    with threadpool_limits(1):
+        start = time.perf_counter()
+        model = NoveltyDetector().fit(x) if ours else GaussianMixture(15, random_state=0).fit(x)
+        seconds = time.perf_counter() - start
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    if isinstance(model, NoveltyDetector):
+        return [
+            seconds,
+            megabytes,
+            model.model.shape.components,
+            float(model.log_density(unseen).mean()),
+        ]
+    return [seconds, megabytes, 15, float(model.score(unseen))]
+
+
+def row(rows: int, seed: int) -> list[object]:
+    results = []
+    for ours in (True, False):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            results.append(pool.submit(measure, ours, rows, seed).result())
+    (seconds, memory, K, likelihood), (their_seconds, their_memory, _, theirs) = results
+    costs = f"{seconds:.1f} / {their_seconds:.1f}", f"{memory:.0f} / {their_memory:.0f}"
+    return [f"{rows:,}", seed, *costs, K, f"{likelihood - theirs:+.3f}"]
+
+
+def main() -> None:
+    header = [
+        "Rows",
+        "Mixture",
+        "Seconds",
+        "Peak MB",
+        "K chosen",
+        "Held-out ln f, ours less theirs",
+    ]
+    rows = (row(*case) for case in [(10**5, 0), (10**6, 0), (10**6, 1), (10**6, 2)])
+    print_table(
+        "Fitting 6 channels from 15 components: ours / scikit-learn's with K=15", header, rows
+    )
+
+
+if __name__ == "__main__":
+    main()
