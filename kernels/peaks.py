@@ -35,6 +35,7 @@ from kernels.window import slide
 _ONE, _HALF = float32(1), float32(0.5)
 _TOO_LARGE = float32(1e15)  # its square would swamp float32
 _RESOLUTION, _TINY = float32(1e-6), float32(1e-24)  # a constant channel alarms on any real change
+_TOO_ODD_TO_TEACH = float32(16)  # whatever a cautious alarm level may let pass
 _NEARLY_LINEAR = float32(4)
 
 
@@ -86,7 +87,7 @@ def judge_peaks(words: Pointer, y: Pointer, trouble: Int, out: Pointer) -> None:
     if peaks.set.filled >= peaks.settings.set_size:
         key = score_set(model, peaks) if ready else int32(0)
         peaks.set.extreme = slide(model, state, key)
-        calm = key < bits(model.header.alarm_level) and not peaks.set.spoilt
+        calm = key < bits(min(model.header.alarm_level, _TOO_ODD_TO_TEACH)) and not peaks.set.spoilt
         if calm and peaks.posterior.sets < model.header.learn:
             update(peaks)
         start_set(peaks)

@@ -57,8 +57,8 @@ def next_direction(component: Component, j: Int, basis: Pointer, found: Int) -> 
 
 
 @outlined
-def residual(component: Component, y: Pointer, z: Pointer, basis: Pointer) -> Int:
-    """Sets z to W (y - mean), less its part along the missing channels. Returns their count."""
+def whiten(component: Component, y: Pointer, z: Pointer) -> None:
+    """z = W (y - mean), with each missing channel at its mean."""
     n = component.n
     for i in range(n):
         z[i] = like(cost(component), ZERO)
@@ -67,10 +67,16 @@ def residual(component: Component, y: Pointer, z: Pointer, basis: Pointer) -> In
             d = y[j] - mean(component, j)
             for i in range(j, n):
                 z[i] = z[i] + W(component, i, j) * d
+
+
+@inlined
+def residual(component: Component, y: Pointer, z: Pointer, basis: Pointer) -> Int:
+    """Sets z to W (y - mean), less its part along the missing channels. Returns their count."""
+    whiten(component, y, z)
     missing = int32(0)
-    for j in range(n):
+    for j in range(component.n):
         if isnan(y[j]):
-            remove_along(z, next_direction(component, j, basis, missing), n)
+            remove_along(z, next_direction(component, j, basis, missing), component.n)
             missing = int32(missing + 1)
     return missing
 
@@ -96,7 +102,7 @@ def nearest_component(terms: Pointer, stride: Int, K: Int) -> Int:
     return nearest
 
 
-@outlined
+@inlined
 def blame(words: Pointer, y: Pointer, terms: Pointer, stride: Int) -> Int:
     """The channel whose removal would most lower the nearest component's term.
 

@@ -14,7 +14,7 @@ from edge_mevt.fitting.table import MAX_SCORE, Levels, level_at, tabulate
 from edge_mevt.runtime.model import Table
 from edge_mevt.stats.exact import Law
 
-_TOLERANCE = 0.004  # of the table, in novelty
+_TOLERANCE = 0.006  # of the table, in novelty
 _MEASURED_TOLERANCE, _MEASURED_KNOTS = 0.1, 256  # a measured law is itself no better than this
 
 

@@ -28,7 +28,7 @@ from edge_mevt.logs.source import LINE, Source
 from edge_mevt.names import positions
 from firmware_bridge.lines import canonical
 
-_SUFFIXES = (".csv", ".dat", ".gz", ".log", ".parquet", ".tsv", ".txt", ".wav")
+_SUFFIXES = (".csv", ".dat", ".gz", ".log", ".mat", ".npy", ".parquet", ".tsv", ".txt", ".wav")
 _NOT_LOGS = ("readme", "license", "licence", ".")
 _SURVEY_ROWS = 50_000
 

@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 from kernels.compiler.stack import REPORT_FRAME, emit_and_measure
 
 _PREFIX = "edge_mevt_"
-_HELPERS = re.compile("outlined_(dot|remove_along|next_direction|residual|sqrt|gumbel_score)")
+_HELPERS = re.compile("outlined_(dot|remove_along|next_direction|whiten|sqrt|gumbel_score)")
 _UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 
 
@@ -27,11 +27,12 @@ def _annotate(ir: str, shape: dict[str, int], small: bool) -> str:
     def attributes(definition: re.Match[str]) -> str:
         head, arguments = definition[1], definition[2]
         if "@" + _PREFIX in head:
-            arguments, role = re.sub(r"\bptr ", "ptr noalias ", arguments), "noinline"
+            arguments = re.sub(r"\bptr ", "ptr noalias ", arguments)
+            role = "noinline" + " optsize minsize" * (small and not head.endswith("_push"))
         elif "outlined_" not in head:
             role = "alwaysinline"
         elif small:
-            role = "noinline optsize cold"
+            role = "noinline optsize minsize cold"
         else:  # only what a frame's path calls stays apart; its own helpers may join it
             role = "" if _HELPERS.search(head) else "noinline"
         # Without "no-builtins", a loop that clears memory becomes a call to the C library.
@@ -55,7 +56,10 @@ def _rename(module: Any, name: str) -> None:
 def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> tuple[bytes, int]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    hosted = "-none-" not in target["triple"]
+    hosted, simd = "-none-" not in target["triple"], target.get("simd", False)
+    if not simd:  # flash is dear: unroll a loop wholly or not at all
+        llvm.set_option("", "-unroll-allow-partial=false")
+        llvm.set_option("", "-unroll-runtime=false")
     machine = llvm.Target.from_triple(target["triple"]).create_target_machine(
         cpu=target["cpu"],
         features=target.get("features", ""),
@@ -64,21 +68,21 @@ def build(ir: str, target: dict[str, Any], shape: dict[str, int], name: str) -> 
         reloc="pic" if hosted else "static",
         codemodel="small",
     )
-    module = llvm.parse_assembly(_annotate(ir, shape, small=not target.get("simd")))
+    module = llvm.parse_assembly(_annotate(ir, shape, small=not simd))
     module.triple, module.data_layout = target["triple"], str(machine.target_data)
     _rename(module, name)
 
     unroll = not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS
     for _ in range(2):  # the inner loops of a triangle unroll only after the outer one has
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-        tuning.loop_vectorization = tuning.slp_vectorization = target.get("simd", False)
+        tuning.loop_vectorization = tuning.slp_vectorization = simd
         tuning.loop_unrolling = unroll
         passes = llvm.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
     module.verify()
     if flaw := re.search(r"^.*(\bdouble\b|stacksave|alloca .*, i\d+ %).*", str(module), re.M):
         sys.exit(f"the kernel may use neither doubles nor a stack of varying size: {flaw[0]}")
-    code, stack = emit_and_measure(machine, module)
+    code, stack = emit_and_measure(machine, module, simd)
     if not hosted:  # one object with this note makes GNU ld warn of each that lacks it
         code = code.replace(b".note.GNU-stack", b".note.bare-chip")
     return code, stack

@@ -8,10 +8,11 @@ from typing import Any
 # LLVM tells a frame's size only as a warning, to functions that ask for one.
 REPORT_FRAME = '"warn-stack-size"="0"'
 _WARNING = re.compile(r"stack frame size \((\d+)\) exceeds limit \(0\) in function '(\w+)'")
-_X86_CALL, _X86_RED_ZONE = 8, 128
+_REALIGNMENT = 128  # that a frame with SIMD scratch may add; it covers x86's return address too
+_X86_RED_ZONE = 128
 
 
-def emit_and_measure(machine: Any, module: Any) -> tuple[bytes, int]:
+def emit_and_measure(machine: Any, module: Any, simd: bool) -> tuple[bytes, int]:
     """The object, and the deepest chain of frames in it. The kernel has no recursion."""
     calls = {f.name: set(re.findall(r"call [^@\n]*@(\w+)\(", str(f))) for f in module.functions}
     with tempfile.TemporaryFile("w+") as warnings:
@@ -23,10 +24,9 @@ def emit_and_measure(machine: Any, module: Any) -> tuple[bytes, int]:
             os.dup2(stderr, 2)
         warnings.seek(0)
         frames = {name: int(size) for size, name in _WARNING.findall(warnings.read())}
-    x86 = module.triple.startswith("x86")
 
     def depth(name: str) -> int:
         below = max(map(depth, calls.get(name, ())), default=0)
-        return frames.get(name, 0) + _X86_CALL * x86 + below
+        return frames.get(name, 0) + _REALIGNMENT * simd + below
 
-    return code, max(map(depth, calls)) + _X86_RED_ZONE * x86
+    return code, max(map(depth, calls)) + _X86_RED_ZONE * module.triple.startswith("x86")
