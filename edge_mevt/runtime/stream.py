@@ -20,6 +20,7 @@ SPECIALISE_FROM = 10_000  # frames; a shorter job is not worth a compilation of 
 _CHUNK_BYTES = 1 << 18  # converted frames stay in the CPU's cache
 _STATES = {state.value: state for state in State}
 _unpack = struct.Struct("<ffB??b").unpack
+_FLOAT32 = np.dtype(np.float32)
 _new_tuple = tuple.__new__
 
 
@@ -112,20 +113,20 @@ class Stream:
             ffi.new("float[]", self._n),
             struct.Struct(f"{self._n}f").pack_into,
         )
-        self._frame_bytes = ffi.buffer(self._frame)
+        self._frame_array, self._shape = (
+            np.frombuffer(ffi.buffer(self._frame), _FLOAT32),
+            (self._n,),
+        )
         self._verdict = ffi.new("edge_mevt_verdict *")
         self._verdict_bytes = ffi.buffer(self._verdict)
         self._push = self._kernel.push
 
     def push(self, frame: Any) -> Verdict:
         """Scores one frame: readings in the model's order, or a mapping from channel names."""
-        readings = frame.tolist() if type(frame) is np.ndarray else frame
-        try:
-            if type(readings) is not list:
-                raise TypeError
-            self._pack(self._frame_bytes, 0, *readings)
-        except (TypeError, OverflowError, struct.error):  # all but a plain list takes the long way
-            self._frame[0 : self._n] = self._readings(frame)
+        if type(frame) is np.ndarray and frame.dtype is _FLOAT32 and frame.shape == self._shape:
+            self._frame_array[...] = frame
+        else:
+            self._take(frame)
         if status := self._push(self._state, self._frame, self._verdict):
             checked(status)
         novelty, score, state, alarm, degraded, channel = _unpack(self._verdict_bytes)
@@ -182,6 +183,15 @@ class Stream:
                 f"but a frame has {frames.shape[1]} values"
             )
         return frames
+
+    def _take(self, frame: Any) -> None:
+        readings = frame.tolist() if type(frame) is np.ndarray else frame
+        try:
+            if type(readings) is not list:
+                raise TypeError
+            self._pack(self._frame_array, 0, *readings)
+        except (TypeError, OverflowError, struct.error):  # all but a plain list takes the long way
+            self._frame[0 : self._n] = self._readings(frame)
 
     def _readings(self, frame: Any) -> list[float]:
         if hasattr(frame, "keys"):
