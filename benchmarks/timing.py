@@ -30,7 +30,7 @@ def best_seconds(call: Callable[[], object], budget: float = 0.4) -> float:
 
 
 def _run(folder: Path, arguments: Sequence[str], frames: Floats) -> Floats:
-    """Nanoseconds: the mean of the best pass, the clock's own cost, then each call with the clock."""
+    """Nanoseconds: the best pass's mean, the clock's own cost, then each call with the clock."""
     command = ["cc", f"-DCHANNELS={frames.shape[1]}", "-I.", str(_DRIVER), *arguments]
     subprocess.run(command, cwd=folder, check=True)
     given = frames.astype(np.float32).tobytes()

@@ -133,8 +133,8 @@ def _check_enough(frames: int, n: int, settings: Settings) -> None:
         needed = max(needed, 2 * settings.window)
     if frames < needed:
         raise EdgeMevtError(
-            f"too little data: {plural(frames, 'usable frame')} (n_samples={frames}), where {n} channels and a window of "
-            f"{settings.window} need at least {needed}"
+            f"too little data: {plural(frames, 'usable frame')} (n_samples={frames}), where {n} "
+            f"channels and a window of {settings.window} need at least {needed}"
         )
 
 

@@ -189,7 +189,7 @@ class Stream:
         try:
             if type(readings) is not list:
                 raise TypeError
-            self._pack(self._frame_array, 0, *readings)
+            self._pack(self._frame_array.data, 0, *readings)
         except (TypeError, OverflowError, struct.error):  # all but a plain list takes the long way
             self._frame[0 : self._n] = self._readings(frame)
 
