@@ -47,9 +47,7 @@ def single_ns(score: Any, frames: list[Floats]) -> float:
 
 
 def push_ns(detector: Detector, x: Floats) -> float:
-    stream = detector.stream()
-    stream.scan(x)  # as any long stream would have, it takes up the specialised kernel
-    return single_ns(stream.push, list(x[:_PUSHES]))
+    return single_ns(detector.stream().push, list(x[:_PUSHES]))
 
 
 def versus(ours: float, theirs: float) -> str:

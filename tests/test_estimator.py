@@ -104,7 +104,6 @@ def test_any_layout_of_frames_gives_the_same_bits():
         ({"drift": ["c"]}, noise(99), "no column 'c'"),
         ({}, noise(999, 65), "channels must be"),
         ({}, noise(9), "too little data"),
-        ({}, np.ones((99, 2)), "every channel is constant"),
         ({}, noise(99) * [1, np.nan], "'x1' has no readings"),
         ({}, [noise(99, 2), noise(99, 3)], "differ"),
     ],

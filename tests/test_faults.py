@@ -83,6 +83,12 @@ def test_a_constant_channel_is_named_and_alarms_on_change():
     assert detector.stream().push([0, 42]).channel == 1
 
 
+@pytest.mark.parametrize("tail", ["heldout", "exact"])
+def test_a_lone_constant_channel_fits(tail):
+    detector = NoveltyDetector(window=1, tail=tail).fit(np.full((500, 1), 37.0))
+    assert states(detector.scan([[37], [42], [37]])) == ["normal", "alarm", "normal"]
+
+
 def test_a_duplicated_channel_is_named_and_harmless():
     celsius = 37 + 0.3 * noise(6000, 1)
     x = np.c_[celsius, celsius * 1.8 + 32]

@@ -7,7 +7,7 @@ import numpy as np
 from edge_mevt.arrays import Floats, Mask, Records
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.settings import Settings, per_channel
-from edge_mevt.fitting.training import runs
+from edge_mevt.fitting.training import Recording, Timeline, runs
 from edge_mevt.runtime.abi import FORMAT
 from edge_mevt.runtime.model import NEVER, plain_channels
 
@@ -46,8 +46,21 @@ def spread_of(values: Floats) -> float:
     return float(values.clip(low - reach, high + reach).std())
 
 
-def learn_channel(channel: np.void, name: str, raw: Floats, restarts: Mask) -> tuple[Floats, float]:
-    """Fills in a channel's record. Returns y as the kernel will see it, and y's step."""
+def learn_channels(
+    recordings: Sequence[Recording], names: Sequence[str], timeline: Timeline, settings: Settings
+) -> tuple[Records, Floats, Floats]:
+    """The channel records, the frames' y as the kernel will make it, and each y's step."""
+    channels = unlearnt_channels(names, settings)
+    y, steps = np.empty((len(timeline.restarts), len(names))), np.empty(len(names))
+    for j, name in enumerate(names):
+        raw = np.concatenate([recording.frames[:, j] for recording in recordings])
+        y[:, j], steps[j] = _learn_channel(channels[j], name, raw, timeline.restarts)
+    return channels, y, steps
+
+
+def _learn_channel(
+    channel: np.void, name: str, raw: Floats, restarts: Mask
+) -> tuple[Floats, float]:
     with np.errstate(over="ignore"):
         readings = raw.astype(np.float32)
     absent = ~np.isfinite(readings) | (readings == channel["marker"])
@@ -73,7 +86,7 @@ def learn_channel(channel: np.void, name: str, raw: Floats, restarts: Mask) -> t
 
 
 def centre_on(channel: np.void, low: float, high: float) -> float:
-    """Makes low..high of y the range of the channel's level test. Returns how far y moved down."""
+    """Makes low..high of y the level test's range. Returns how far y moved down."""
     centre, scale = float(channel["centre"]), float(channel["scale"])
     channel["centre"], channel["level_range"] = centre + (low + high) / 2 / scale, (high - low) / 2
     return (float(channel["centre"]) - centre) * scale

@@ -6,12 +6,13 @@ rate of 400 passes. Such a channel gets limits of its own, from its own tail.
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Mask
+from edge_mevt.arrays import Floats
+from edge_mevt.fitting.channels import is_constant
 from edge_mevt.fitting.heldout import HeldoutLaw
+from edge_mevt.fitting.preparation import Prepared
 from edge_mevt.fitting.replay import Replay
 from edge_mevt.fitting.settings import Settings
 from edge_mevt.fitting.table import level_at
-from edge_mevt.fitting.training import Timeline
 
 SHARE = 0.15  # of the false-alarm budget, for all guards together
 _UNHEARD = 2  # the density alarms only this many times further out than a channel ever went
@@ -19,9 +20,11 @@ _WORTHWHILE = 0.7  # a guard must be this much nearer than the density's alarm
 
 
 def find_guards(
-    y: Floats, eligible: Mask, reach: Floats, p: float, timeline: Timeline, settings: Settings
+    data: Prepared, reach: Floats, p: float, settings: Settings
 ) -> dict[int, tuple[float, float]]:
     """The limits of y, by channel. `reach` is how far each must move for the density to alarm."""
+    y, timeline, eligible = data.y, data.timeline, ~is_constant(data.channels)
+    eligible[list(data.drifts)] = False
     unheard = np.flatnonzero(eligible & (reach > _UNHEARD * np.nanmax(np.abs(y), axis=0)))
 
     def limit(side: Floats) -> float:

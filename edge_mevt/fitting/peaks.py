@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 from edge_mevt.arrays import Floats, Records
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.calibration import Calibration, calibrate
-from edge_mevt.fitting.channels import learn_channel, unlearnt_channels
+from edge_mevt.fitting.channels import learn_channels, unlearnt_channels
 from edge_mevt.fitting.heldout import HeldoutLaw
 from edge_mevt.fitting.replay import SILENT, Replay, identity_table
 from edge_mevt.fitting.settings import PeakSettings
@@ -78,13 +78,7 @@ def peak_model(
     recordings: Sequence[Recording], names: Sequence[str], settings: PeakSettings
 ) -> Model:
     timeline, size = Timeline.of(recordings), settings.set_size
-    channels, y = (
-        unlearnt_channels(names, settings.shared),
-        np.empty((len(timeline.restarts), len(names))),
-    )
-    for j, name in enumerate(names):
-        raw = np.concatenate([recording.frames[:, j] for recording in recordings])
-        y[:, j] = learn_channel(channels[j], name, raw, timeline.restarts)[0]
+    channels, y, _ = learn_channels(recordings, names, timeline, settings.shared)
     segments = np.split(y, np.flatnonzero(timeline.restarts)[1:])
     sets = np.concatenate([part[: len(part) // size * size] for part in segments])
     sets = sets.reshape(-1, size, len(names))

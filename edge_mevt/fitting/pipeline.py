@@ -1,38 +1,35 @@
 """The steps from recordings, or from a given mixture, to a model."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Mask, Records
-from edge_mevt.errors import EdgeMevtError
+from edge_mevt.arrays import Floats, Records
 from edge_mevt.fitting import drift, guards
-from edge_mevt.fitting.artefacts import glitches, stray_episodes
+from edge_mevt.fitting.artefacts import stray_episodes
 from edge_mevt.fitting.calibration import Calibration, calibrate
 from edge_mevt.fitting.channels import (
     centre_on,
     is_constant,
-    learn_channel,
     place,
-    spread_of,
     unlearnt_channels,
 )
-from edge_mevt.fitting.density import fit_density, rough_gaussian
-from edge_mevt.fitting.findings import extreme_episodes, sensitivity, twins
+from edge_mevt.fitting.density import fit_density
+from edge_mevt.fitting.findings import extreme_episodes, sensitivity
 from edge_mevt.fitting.heldout import HeldoutLaw
+from edge_mevt.fitting.preparation import Prepared, prepare
 from edge_mevt.fitting.replay import Replay
-from edge_mevt.fitting.settings import Settings, channel_indices, check_channel_count, check_count
+from edge_mevt.fitting.settings import Settings, check_channel_count, check_count
 from edge_mevt.fitting.tails import theoretical_law
 from edge_mevt.fitting.training import Recording, Timeline
 from edge_mevt.runtime.abi import FORMAT
 from edge_mevt.runtime.model import Model
 from edge_mevt.stats.exact import Law
 from edge_mevt.stats.mixture import Mixture
-from edge_mevt.summary import plural
 
 _GUARD_MARGIN = 0.05  # of the span between a guard's limits, over which its score rises
-_RIDGE = 1e-6  # of each variance, so that duplicated channels stay invertible in float32
 
 
 def model_from_mixture(mixture: Mixture, names: Sequence[str], settings: Settings) -> Model:
@@ -49,104 +46,59 @@ def model_from_recordings(
     recordings: Sequence[Recording], names: Sequence[str], settings: Settings
 ) -> Model:
     check_channel_count(len(names))
-    timeline, n = Timeline.of(recordings), len(names)
-    _check_enough(len(timeline.restarts), n, settings)
-
-    # Each channel alone, which makes y of the readings as the kernel will.
-    channels = unlearnt_channels(names, settings)
-    y, steps = np.empty((len(timeline.restarts), n)), np.empty(n)
-    for j, name in enumerate(names):
-        raw = np.concatenate([recording.frames[:, j] for recording in recordings])
-        y[:, j], steps[j] = learn_channel(channels[j], name, raw, timeline.restarts)
-    _check_enough(int(_usable(y).sum()), n, settings)
-    if is_constant(channels).all():
-        raise EdgeMevtError("every channel is constant, so there is nothing to learn")
-    floor = steps**2 / 12 + _RIDGE
-    rough = rough_gaussian(y, floor)
-    set_aside = glitches(rough, y)
-
-    drifts = _drifting(y, timeline, ~set_aside, names, settings)
-    margins = {j: found.margin for j, found in drifts.items()}
-    for j, found in drifts.items():
-        channels[j]["persistence"] = found.persistence
-        y[:, j] -= centre_on(channels[j], found.low, found.high)
-        y[:, j] = drift.prediction_errors(y[:, j], found.persistence, timeline.restarts)
-        floor[j] = steps[j] ** 2 / 12 + _RIDGE * max(spread_of(y[:, j]) ** 2, _RIDGE)
-    if drifts:  # a glitch also spoils the next frame's prediction
-        set_aside |= np.roll(set_aside, 1)
+    data = prepare(recordings, names, settings)
+    timeline, channels, y, usable = data.timeline, data.channels, data.y, data.usable
 
     # The density, and scores from fits that never saw the frame.
-    usable = _usable(y)
-    _check_enough(int((usable & ~set_aside).sum()), n, settings)
-    fold, by_recording = timeline.folds(usable, bool(drifts))
-    density = fit_density(y, floor, fold, usable & ~set_aside, settings)
+    fold, by_recording = timeline.folds(usable, bool(data.drifts))
+    density = fit_density(y, data.floor, fold, usable & ~data.glitches, settings)
     mixture, scores = density.mixture, density.heldout_scores(y, fold, usable)
-    set_aside |= stray_episodes(np.where(set_aside, np.nan, scores), settings.window)
+    strays = stray_episodes(np.where(data.glitches, np.nan, scores), settings.window)
+    set_aside, constant = data.glitches | strays, is_constant(channels)
     facts = {
         "frames": int(usable.sum()),
         "recordings": len(recordings),
         "held_out": "recordings" if by_recording else "blocks",
         "set_aside": int(set_aside.sum()),
-        "constant": [names[j] for j in np.flatnonzero(is_constant(channels)).tolist()],
-        "twins": [[names[i], names[j]] for i, j in twins(rough)],
+        "constant": list(compress(names, constant)),
+        "twins": [[names[i], names[j]] for i, j in data.twins],
         "extremes": extreme_episodes(scores, y, set_aside, mixture, timeline, settings.window),
     }
     scores[set_aside] = y[set_aside] = np.nan
 
-    # The tail, the levels, and limits for any channel that those leave unheard.
+    # The tail. A constant channel adds nothing to a normal frame's score, so it is no dimension.
     laws: Sequence[Law]
-    varying = ~is_constant(channels)  # a constant channel adds nothing to a normal frame's score
     if settings.tail == "heldout":
-        laws = _measured_laws(scores, y, int(varying.sum()), timeline, settings)
+        laws = _measured_laws(scores, y, int((~constant).sum()), timeline, settings)
     else:
-        laws = [
-            theoretical_law(mixture.marginal(varying), settings, int((usable & ~set_aside).sum()))
-        ]
-    length = float(timeline.lengths.mean())
-    spare = drift.reserve(drifts.values(), n)
-    calibration = calibrate(laws, settings, length, spare)
-    if settings.tail == "heldout" and settings.drift != "off":
-        eligible = varying & ~np.isin(np.arange(n), list(drifts))
-        reach, p = sensitivity(mixture, calibration.levels.alarm), calibration.promise["p"]
-        shift = np.zeros(n)
-        for j, (low, high) in guards.find_guards(y, eligible, reach, p, timeline, settings).items():
-            margins[j] = _GUARD_MARGIN * (high - low)
-            shift[j] = centre_on(channels[j], low + margins[j], high - margins[j])
-        if len(margins) > len(drifts):
-            calibration = calibrate(laws, settings, length, spare + guards.SHARE)
-            mixture = mixture.transformed(shift, np.ones(n))
-    for j, margin in margins.items():
-        channels[j]["level_gain"] = calibration.levels.alarm / margin**2
-
+        varying = mixture if constant.all() else mixture.marginal(~constant)
+        laws = [theoretical_law(varying, settings, int((usable & ~set_aside).sum()))]
+    mixture, calibration = _set_levels(mixture, laws, data, settings)
     if settings.components != "auto":
         mixture = mixture.padded(int(settings.components))
     return _assemble(channels, mixture, calibration, names, settings, facts)
 
 
-def _usable(y: Floats) -> Mask:
-    return np.asarray(~np.isnan(y).all(axis=1))
-
-
-def _check_enough(frames: int, n: int, settings: Settings) -> None:
-    needed = max(10, 2 * n + 4)
-    if settings.tail == "heldout":
-        needed = max(needed, 2 * settings.window)
-    if frames < needed:
-        raise EdgeMevtError(
-            f"too little data: {plural(frames, 'usable frame')} (n_samples={frames}), where {n} "
-            f"channels and a window of {settings.window} need at least {needed}"
-        )
-
-
-def _drifting(
-    y: Floats, timeline: Timeline, sound: Mask, names: Sequence[str], settings: Settings
-) -> dict[int, drift.Drift]:
-    if not isinstance(settings.drift, str):
-        asked = channel_indices(settings.drift, names)
-        return {j: drift.study(y[:, j], timeline, sound) for j in asked}
-    candidates = range(len(names) if settings.drift == "auto" else 0)
-    studies = {j: drift.study(y[:, j], timeline, sound) for j in candidates}
-    return {j: found for j, found in studies.items() if found.wanders}
+def _set_levels(
+    mixture: Mixture, laws: Sequence[Law], data: Prepared, settings: Settings
+) -> tuple[Mixture, Calibration]:
+    """The alarm level, and the level tests of channels that drift or that it leaves unheard."""
+    channels, length = data.channels, float(data.timeline.lengths.mean())
+    margins = {j: found.margin for j, found in data.drifts.items()}
+    spare = drift.reserve(data.drifts.values(), mixture.n)
+    calibration = calibrate(laws, settings, length, spare)
+    if settings.tail == "heldout" and settings.drift != "off":
+        reach = sensitivity(mixture, calibration.levels.alarm)
+        if limits := guards.find_guards(data, reach, calibration.promise["p"], settings):
+            shift = np.zeros(mixture.n)
+            for j, (low, high) in limits.items():
+                margins[j] = _GUARD_MARGIN * (high - low)
+                shift[j] = centre_on(channels[j], low + margins[j], high - margins[j])
+            mixture = mixture.transformed(shift, np.ones(mixture.n))
+            calibration = calibrate(laws, settings, length, spare + guards.SHARE)
+    for j, margin in margins.items():
+        channels[j]["level_gain"] = calibration.levels.alarm / margin**2
+    return mixture, calibration
 
 
 def _measured_laws(

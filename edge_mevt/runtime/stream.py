@@ -109,14 +109,9 @@ class Stream:
         self._engine, self._kernel, self._specialise = engine, host_kernel(), specialise
         self._names, self._n = engine.names, len(engine.model.channels)
         self._state = aligned(engine.fresh_state)
-        self._frame, self._pack = (
-            ffi.new("float[]", self._n),
-            struct.Struct(f"{self._n}f").pack_into,
-        )
-        self._frame_array, self._shape = (
-            np.frombuffer(ffi.buffer(self._frame), _FLOAT32),
-            (self._n,),
-        )
+        self._frame, self._shape = ffi.new("float[]", self._n), (self._n,)
+        self._frame_array = np.frombuffer(ffi.buffer(self._frame), _FLOAT32)
+        self._pack = struct.Struct(f"{self._n}f").pack_into
         self._verdict = ffi.new("edge_mevt_verdict *")
         self._verdict_bytes = ffi.buffer(self._verdict)
         self._push = self._kernel.push
