@@ -99,6 +99,9 @@ def _structure(model: Model) -> Iterator[tuple[str, str]]:
                 yield "Drift", f"{name} is scored on its change, and on its level outside {limits}"
             else:
                 yield "Limits", f"{name} also alarms on its own, outside {limits}"
+    holds = zip(model.names, model.channels["hold"].tolist(), strict=True)
+    if held := [f"{name} for {plural(frames, 'frame')}" for name, frames in holds if frames]:
+        yield "Held", ", ".join(held)
     if shifts := model.notes.get("sensitivity"):
         pairs = (
             f"{name} {rounded(shift)}" for name, shift in zip(model.names, shifts, strict=True)
@@ -145,9 +148,10 @@ def _promise(model: Model) -> Iterator[tuple[str, str]]:
     if "low" not in promise:
         yield "", _caveat(model.notes["settings"]["tail"], bool(model.learn), is_peaks)
         return
+    aside = " without their artefacts" if model.notes["training"].get("set_aside") else ""
     low, high = (rounded(target * promise[end]) for end in ("low", "high"))
     low = low if promise["low"] >= 0.01 else "almost 0"
-    yield "", f"Expect {low} to {high}{unit} (90% interval) on data like these logs."
+    yield "", f"Expect {low} to {high}{unit} (90% interval) on data like these logs{aside}."
     yield "Evidence", _evidence(model, promise)
 
 
@@ -180,19 +184,18 @@ def _evidence(model: Model, promise: dict[str, Any]) -> str:
 
 
 def _checks(model: Model) -> Iterator[tuple[str, str]]:
-    if "extremes" not in (training := model.notes.get("training", {})):
-        return
-    if training["constant"]:
+    training = model.notes.get("training", {})
+    if training.get("constant"):
         yield "Constant", f"{', '.join(training['constant'])}: any change will alarm"
-    if pairs := training["twins"]:
+    if pairs := training.get("twins"):
         shown = "; ".join(" and ".join(pair) for pair in pairs[:5]) + ("; ..." if pairs[5:] else "")
         yield "Duplicates", f"{shown}: they will alarm if they part"
-    if training["set_aside"]:
+    if training.get("set_aside"):
         count = plural(training["set_aside"], "frame")
         yield "Artefacts", f"{count} far from all others left out; the like will alarm"
-    if training["extremes"]:
+    if training.get("extremes"):
         yield "Please check", "that the most extreme episodes in the logs were normal:"
-    for episode in training["extremes"]:
+    for episode in training.get("extremes", ()):
         where = (
             episode.get("where") or f"recording {episode['recording']}, frame {episode['frame']}"
         )

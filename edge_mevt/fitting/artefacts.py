@@ -11,15 +11,15 @@ _SURPRISE = 10  # and the gap is this many times what the tail below it leads on
 _NEIGHBOURS = 30
 _MAX_SHARE = 0.02  # of the frames; more is not "a few"
 _GLITCH_FRAMES = 5  # anything longer may be a rare but real operating point
-_STRAY_EPISODES = 5
+_STRAY_EPISODES = 20
 
 
-def glitches(gaussian: Mixture, y: Floats) -> Mask:
+def glitches(gaussian: Mixture, y: Floats, longest: int = _GLITCH_FRAMES) -> Mask:
     """Brief readings far from all others. A mixture would spend a wide, deaf component on them."""
     scores = gaussian.score(gaussian.filled(y, np.random.default_rng(0))) - gaussian.least_score
     far = scores > detached_from(scores, int(_MAX_SHARE * len(y)))
     for start, stop in zip(*runs(far), strict=True):
-        far[start:stop] = stop - start <= _GLITCH_FRAMES
+        far[start:stop] = stop - start <= longest
     return far
 
 

@@ -45,7 +45,8 @@ def calibrate(
             strict_p = per_frame * settings.window / settings.rank
         if strict_p < p or settings.false_alarms:
             p = float(np.clip(strict_p, MIN_P, MAX_ALARM_SHARE))
-            promise = {"false_alarms": budget.count, "per": budget.unit}
+            reachable = budget.count * min(MAX_ALARM_SHARE / strict_p, 1)
+            promise = {"false_alarms": reachable, "per": budget.unit}
     level = level_at(law, p)
     if level >= MAX_SCORE / 1e3:
         raise EdgeMevtError(

@@ -13,6 +13,7 @@ from edge_mevt.runtime.model import NEVER, plain_channels
 
 MIN_PATIENCE, _PATIENCE = FORMAT["MIN_PATIENCE"], FORMAT["PATIENCE"]
 _SAMPLE = 100_000
+_HABITUAL = 10  # readings; fewer may be artefacts
 _COARSEST = 0.1  # float32's step, as a share of a channel's spread
 
 
@@ -80,9 +81,13 @@ def _learn_channel(
         channel["frozen_limit"] = _patience((present[1:] == present[:-1]) & ~restarts[~absent][1:])
     channel["absent_limit"] = max(channel["absent_limit"], _patience(absent & ~restarts))
     if channel["hold"]:
-        readings = _held(readings, absent, restarts, int(channel["hold"]))
+        readings = held(readings, absent, restarts, int(channel["hold"]))
     y = (readings.astype(float) - channel["centre"]) * channel["scale"]
-    return y, _step(present[::stride]) * float(channel["scale"])
+    step = _step(present[::stride]) * float(channel["scale"])
+    # A channel that rests on one value, but often leaves it, must not be fitted to its rest alone.
+    if _HABITUAL <= np.count_nonzero(sample != centre) < 0.04 * len(sample):
+        step = max(step, 12**0.5)  # which floors its variance at its own
+    return y, step
 
 
 def centre_on(channel: np.void, low: float, high: float) -> float:
@@ -101,7 +106,7 @@ def _patience(stuck: Mask) -> int:
     return min(max(MIN_PATIENCE, _PATIENCE * int((stops - starts).max(initial=0))), NEVER - 1)
 
 
-def _held(readings: Floats, absent: Mask, restarts: Mask, frames: int) -> Floats:
+def held(readings: Floats, absent: Mask, restarts: Mask, frames: int) -> Floats:
     index = np.arange(len(readings))
     source = np.maximum.accumulate(np.where(~absent | restarts, index, 0))
     return np.where(index - source <= frames, readings[source], np.nan)

@@ -31,6 +31,7 @@ def study(y: Floats, timeline: Timeline, sound: Mask) -> Drift:
     Autocorrelation alone is not drift, and nor is a jump to another operating point.
     """
     known = sound & ~np.isnan(y)
+    known = known if known.any() else ~np.isnan(y)
     paired = known[1:] & known[:-1] & ~timeline.restarts[1:]
     low, high = float(y[known].min()), float(y[known].max())
     if paired.sum() < 2 * _BLOCKS or np.ptp(y[:-1][paired]) == 0:

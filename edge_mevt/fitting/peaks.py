@@ -1,7 +1,7 @@
 """Models for the peak detector: fitted to recordings, or blank to learn on the device."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import optimize, special, stats
 
 from edge_mevt.arrays import Floats, Records
 from edge_mevt.errors import EdgeMevtError
+from edge_mevt.fitting.artefacts import glitches, stray_episodes
 from edge_mevt.fitting.calibration import Calibration, calibrate
 from edge_mevt.fitting.channels import learn_channels, unlearnt_channels
 from edge_mevt.fitting.heldout import HeldoutLaw
@@ -19,6 +20,7 @@ from edge_mevt.fitting.training import FOLDS, Recording, Timeline
 from edge_mevt.runtime.abi import FORMAT, PEAKS, POSTERIOR, SIDE
 from edge_mevt.runtime.model import Model, Peaks, plain_channels
 from edge_mevt.runtime.stream import Engine, Stream
+from edge_mevt.stats.mixture import Mixture
 from edge_mevt.stats.published import classical_gumbel
 
 SLICES = 7  # of each axis of the posterior's plane
@@ -79,48 +81,45 @@ def peak_model(
 ) -> Model:
     timeline, size = Timeline.of(recordings), settings.set_size
     channels, y, _ = learn_channels(recordings, names, timeline, settings.shared)
+    n = len(names)
+    # Of any length: with no mixture, a rare operating point could only deafen it.
+    far = glitches(Mixture(np.ones(1), np.zeros((1, n)), np.eye(n)[None]), y, longest=len(y))
+    y[far] = np.nan
     segments = np.split(y, np.flatnonzero(timeline.restarts)[1:])
     sets = np.concatenate([part[: len(part) // size * size] for part in segments])
-    sets = sets.reshape(-1, size, len(names))
+    sets = sets.reshape(-1, size, n)
     sets = sets[~np.isnan(sets).any(axis=(1, 2))]
     if len(sets) < WARM_UP:
         raise EdgeMevtError(
             f"too little data: {len(sets)} complete sets of {size}, and {WARM_UP} are needed"
         )
-    top = (
-        most_gaussian_size(sets, settings.side)
-        if settings.subsample == "auto"
-        else int(settings.subsample)
-    )
-    tops = top_values(sets, top, settings.side)
+    auto = settings.subsample == "auto"
+    top = most_gaussian_size(sets, settings.side) if auto else int(settings.subsample)
+    strays = stray_episodes(_heldout_scores(sets, top, settings), 1)
+    sets = sets[~strays]
 
-    if settings.tail == "published":
-        calibration = _as_published(settings)
-    else:
-        scores, fold = np.empty(len(sets)), np.arange(len(sets)) * FOLDS // len(sets)
-        for index in range(FOLDS):
-            peaks = _peaks(Posterior.of(tops[fold != index]), top, settings)
-            trial = Model(
-                plain_channels(len(names)),
-                peaks,
-                identity_table(),
-                1,
-                1,
-                SILENT.alarm,
-                SILENT.clear,
-            )
-            verdicts = Stream(Engine(trial), specialise=False).scan(
-                np.concatenate(sets[fold == index])
-            )
-            scores[fold == index] = verdicts.score[size - 1 :: size]
-        replay = Replay(scores, np.zeros(len(sets), bool), 1, 1)
-        calibration = calibrate(
-            [HeldoutLaw(replay, np.zeros(len(sets), int), 2)], settings.shared, None
-        )
+    calibration = _as_published(settings)
+    if settings.tail == "heldout":
+        replay = Replay(_heldout_scores(sets, top, settings), np.zeros(len(sets), bool), 1, 1)
+        law = HeldoutLaw(replay, np.zeros(len(sets), int), 2)
+        calibration = calibrate([law], settings.shared, None)
+    peaks = _peaks(Posterior.of(top_values(sets, top, settings.side)), top, settings)
     facts = {"frames": len(sets) * size, "recordings": len(recordings), "held_out": "blocks"}
-    return _assemble(
-        channels, _peaks(Posterior.of(tops), top, settings), calibration, names, settings, facts
-    )
+    facts["set_aside"] = int(far.sum() + size * strays.sum())
+    return _assemble(channels, peaks, calibration, names, settings, facts)
+
+
+def _heldout_scores(sets: Floats, top: int, settings: PeakSettings) -> Floats:
+    """The kernel's score of each set, under a posterior from the other blocks."""
+    count, size, n = sets.shape
+    tops, scores = top_values(sets, top, settings.side), np.empty(count)
+    fold = np.arange(count) * FOLDS // count
+    for index in range(FOLDS):
+        peaks = _peaks(Posterior.of(tops[fold != index]), top, settings)
+        trial = Model(plain_channels(n), peaks, identity_table(), 1, 1, *astuple(SILENT))
+        verdicts = Stream(Engine(trial), specialise=False).scan(np.concatenate(sets[fold == index]))
+        scores[fold == index] = verdicts.score[size - 1 :: size]
+    return scores
 
 
 def blank_peak_model(names: Sequence[str], settings: PeakSettings) -> Model:

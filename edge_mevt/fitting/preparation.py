@@ -9,7 +9,7 @@ from edge_mevt.arrays import Floats, Mask, Records
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting import drift
 from edge_mevt.fitting.artefacts import glitches
-from edge_mevt.fitting.channels import centre_on, learn_channels, spread_of
+from edge_mevt.fitting.channels import centre_on, held, learn_channels, spread_of
 from edge_mevt.fitting.density import rough_gaussian
 from edge_mevt.fitting.findings import twins
 from edge_mevt.fitting.settings import Settings, channel_indices
@@ -40,6 +40,8 @@ def prepare(recordings: Sequence[Recording], names: Sequence[str], settings: Set
     rough = rough_gaussian(y, floor)
     spoilt = glitches(rough, y)
 
+    if settings.drift != "off":
+        _hold_slow_wanderers(channels, y, timeline, ~spoilt)
     drifts = _drifting(y, timeline, ~spoilt, names, settings)
     for j, found in drifts.items():
         channels[j]["persistence"] = found.persistence
@@ -66,6 +68,17 @@ def _check_enough(frames: int, n: int, settings: Settings) -> None:
             f"too little data: {plural(frames, 'usable frame')} (n_samples={frames}), where {n} "
             f"channels and a window of {settings.window} need at least {needed}"
         )
+
+
+def _hold_slow_wanderers(channels: Records, y: Floats, timeline: Timeline, sound: Mask) -> None:
+    """A channel that is logged only now and then has no predecessor to drift from, unless held."""
+    for j in np.flatnonzero((np.isnan(y).mean(axis=0) > 0.4) & (channels["hold"] == 0)):
+        absent = np.isnan(y[:, j])
+        gaps = np.diff(np.flatnonzero(~absent)) - 1
+        if len(gaps) and (frames := 2 * int(np.median(gaps))):
+            trial = held(y[:, j], absent, timeline.restarts, frames)
+            if drift.study(trial, timeline, sound).wanders:
+                y[:, j], channels[j]["hold"] = trial, frames
 
 
 def _drifting(

@@ -30,26 +30,27 @@ class Replay:
         self._cuts = np.flatnonzero(np.diff(np.cumsum(restarts)[self.frames])) + 1
 
     def window_scores(self) -> Floats:
-        return self._run(self.window, SILENT).novelty
+        return self._run(self.window, SILENT, self._cuts).novelty
 
     def counted_windows(self, window: int) -> tuple[Ints, Floats]:
         """The last frame and the score of each full window.
 
-        Partial windows score low, so they count only if recordings are too short for others.
+        Partial windows score low. If recordings are too short for others, they are run together.
         """
-        verdicts = self._run(window, SILENT)
+        verdicts = self._run(window, SILENT, self._cuts)
+        if np.mean(verdicts.state != State.WARMING) < 0.25:
+            verdicts = self._run(window, SILENT, self._cuts[:0])
         full = verdicts.state != State.WARMING
-        counted = full if full.mean() >= 0.25 else np.ones_like(full)
-        return self.frames[counted], verdicts.novelty[counted].astype(float)
+        return self.frames[full], verdicts.novelty[full].astype(float)
 
     def alarms(self, levels: Levels) -> tuple[int, int]:
         """How many alarms these levels raise, and how many windows reach the alarm level."""
-        verdicts = self._run(self.window, levels)
+        verdicts = self._run(self.window, levels, self._cuts)
         return len(runs(verdicts.alarm)[0]), int((verdicts.novelty >= levels.alarm).sum())
 
-    def _run(self, window: int, levels: Levels) -> Verdicts:
+    def _run(self, window: int, levels: Levels, cuts: Ints) -> Verdicts:
         model = Model(
             plain_channels(1), _SQUARE, identity_table(), window, self.rank, *astuple(levels)
         )
         stream = Stream(Engine(model), specialise=False)
-        return scan_stretches(stream, np.split(self._roots, self._cuts))
+        return scan_stretches(stream, np.split(self._roots, cuts))

@@ -71,6 +71,7 @@ def to_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     grouped = text.str.contains(_GROUPED[decimal]) if decimal else pl.lit(False)
     foreign = text.str.contains(other, literal=True)
     text = pl.when(grouped | ~foreign).then(text.str.replace_all(other, "", literal=True))
+    text = text.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
     numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     return cells.to_frame().select(numbers).to_series()
 

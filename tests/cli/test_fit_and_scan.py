@@ -77,6 +77,7 @@ def test_evaluate_agrees_with_a_count_on_paper(cli, pump, tmp_path):
         "per-channel limits",
     ]
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
+    log.write_text(log.read_text().replace(",1\n", ",True\n").replace(",0\n", ",false\n"))
     assert "1 of 2" in cli("evaluate", model, log, "--label", "label").out
 
 

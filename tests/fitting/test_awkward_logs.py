@@ -1,0 +1,50 @@
+"""Normal logs that could leave a detector deaf, or its promise empty."""
+
+import numpy as np
+import pytest
+
+from edge_mevt import NoveltyDetector, PeakDetector
+from edge_mevt.fitting.training import runs
+from tests.support import noise
+
+FAULT = noise(500, seed=9) + np.array([8, 0])
+
+
+@pytest.mark.parametrize("kind", [NoveltyDetector, PeakDetector])
+@pytest.mark.parametrize(("size", "frames", "count"), [(20, 1, 1), (1000, 1, 3), (1000, 8, 6)])
+def test_artefacts_do_not_deafen(kind, size, frames, count):
+    x = noise(8000)
+    for start in range(100, 1100 * count, 1100):
+        x[start : start + frames, 0] = size * (1 + abs(x[start : start + frames, 1]))
+    assert kind().fit(x).scan(FAULT).alarm[30:].mean() > 0.9
+
+
+def test_a_channel_that_is_mostly_zero_keeps_the_promise():
+    def pulsed(count, seed):
+        rng = np.random.default_rng(seed)
+        return np.c_[rng.normal(size=count), (rng.random(count) < 0.01) * rng.exponential(5, count)]
+
+    detector = NoveltyDetector().fit(pulsed(20_000, 0))
+    assert detector.scan(pulsed(300_000, 1)).alarm.mean() < 0.003
+    assert detector.stream().push([9, 0]).alarm
+
+
+@pytest.mark.parametrize("rank", [1, 5, 15])
+def test_recordings_shorter_than_the_window_serve_a_long_stream(rank):
+    detector = NoveltyDetector(30, rank, p=0.01).fit(np.split(noise(6000), 600))
+    assert 0.002 < np.mean(detector.predict(noise(300_000, seed=1)) == -1) < 0.02
+    assert detector.scan(FAULT).alarm[30:].all()
+
+
+def test_a_slow_channel_that_wanders_is_held():
+    x = noise(10_000)
+    x[:, 1] = np.where(np.arange(10_000) % 10, np.nan, np.linspace(0, 5, 10_000) + x[:, 1] / 50)
+    detector = NoveltyDetector().fit(x[:5000])
+    assert "x1 for 18 frames" in detector.summary()
+    assert detector.scan(x[5000:]).alarm.mean() < 0.02
+
+
+def test_a_rate_too_loose_to_reach_is_reported_as_it_is():
+    detector = NoveltyDetector(false_alarms="1/second", rate=1).fit(noise(10_000))
+    onsets = len(runs(detector.scan(noise(100_000, seed=1)).alarm)[0]) / 100_000
+    assert detector.model.notes["promise"]["false_alarms"] == pytest.approx(onsets, rel=0.4)
