@@ -21,7 +21,7 @@ enum edge_mevt_format {
     EDGE_MEVT_MAX_COMPONENTS = 256,
     EDGE_MEVT_MAX_WINDOW = 65535,
     EDGE_MEVT_MIN_KNOTS = 8, /* SIMD loads of the mixture's last row run on into the table */
-    EDGE_MEVT_MAX_KNOTS = 4097,
+    EDGE_MEVT_MAX_KNOTS = 32769,
     EDGE_MEVT_MAX_KNOT_BITS = 12,
     EDGE_MEVT_MAX_LEARN = 1000000, /* float32 sums stay accurate this far */
     EDGE_MEVT_MAX_SET = 32767,

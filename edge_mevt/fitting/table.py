@@ -13,6 +13,7 @@ MAX_SCORE = 1e30
 _ORDINARY = 1e-3  # the table starts where novelty has risen this far
 _REACH = 25.0  # and ends at this novelty, or twice the alarm's ...
 _HEAVY_REACH = 1000  # ... or, in a heavy tail, at this multiple of the alarm level
+_LARGE, _CUSP_TOLERANCE = 1000, 0.015  # knots: only a cusp needs more, and yields slowly
 _KEY_STEP = 64  # the kernel keeps a channel's number in a score's last six bits
 _CLEAR_RATIO = 3  # an alarm clears where p is this many times the alarm's
 
@@ -54,7 +55,8 @@ def tabulate(law: Law, p: float, tolerance: float, knots: int = FORMAT["MAX_KNOT
         between = np.linspace(scores[:-1], scores[1:], 5)[1:-1].ravel()
         true = novelty(between)
         error = np.abs(np.interp(between, scores, values) - true)[true > 0.3].max(initial=0)
-        if error < tolerance or 2 * len(scores) > knots:
+        allowed = tolerance if len(scores) < _LARGE else max(tolerance, _CUSP_TOLERANCE)
+        if error < allowed or 2 * len(scores) > knots:
             break
     last = -1 - (1 << knot_bits) // 4
     gumbel_scale = (scores[-1] - scores[last]) / (values[-1] - values[last])
