@@ -38,14 +38,16 @@ int main(void)
 {
     size_t count = fread(frames, sizeof *frames, MOST, stdin);
     int failed = 0;
-    for (int pass = 0; pass < 30; pass++) {
+    for (double spent = 0; spent < 5e8;) { /* long enough to outlast a busy neighbour */
         failed |= START();
         double start = now();
         for (size_t i = 0; i < count; i++) {
             failed |= STEP(frames[i]);
             __asm__ volatile("" ::: "memory"); /* or an inlined call's result could go unused */
         }
-        keep_least(&results[0], (now() - start) / count);
+        double pass = now() - start;
+        keep_least(&results[0], pass / count);
+        spent += pass > 0 ? pass : 0;
     }
     failed |= START();
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,6 @@
 """The whole pipeline beside the peers' density alone, on simulated frames and one thread."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -43,71 +43,65 @@ def batch_ns(score: Any, x: Floats) -> float:
 
 
 def single_ns(score: Any, frames: list[Floats]) -> float:
-    return best_seconds(lambda: list(map(score, frames)), 0.2) / len(frames) * 1e9
+    return best_seconds(lambda: list(map(score, frames))) / len(frames) * 1e9
 
 
-def push_ns(detector: Detector, x: Floats) -> float:
-    return single_ns(detector.stream().push, list(x[:_PUSHES]))
+def race(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
+    """Each side's best of three turns, taken alternately so that noise hits both alike."""
+    best = np.min([(ours(), theirs()) for _ in range(3)], axis=0)
+    return float(best[0]), float(best[1])
 
 
-def versus(ours: float, theirs: float) -> str:
-    return f"{theirs / ours:.1f}× ({ours:,.1f} / {theirs:,.0f})"
+def versus(times: tuple[float, float]) -> str:
+    return f"{times[1] / times[0]:.1f}× ({times[0]:,.1f} / {times[1]:,.0f})"
+
+
+def batches(detector: Detector, x: Floats, peer: Any, theirs: Floats) -> tuple[float, float]:
+    return race(lambda: batch_ns(detector.scan, x), lambda: batch_ns(peer, theirs))
+
+
+def pushes(detector: Detector, x: Floats, peer: Any) -> tuple[float, float]:
+    push, rows = detector.stream().push, list(x[:_PUSHES])
+    return race(lambda: single_ns(push, rows), lambda: single_ns(peer, list(x[:100, None])))
 
 
 def headline(n: int, K: int) -> list[str]:
     mixture = shapes.random_mixture(n, K)
-    detector, peer, x = (
-        shapes.detector(mixture),
-        shapes.sklearn_model(mixture),
-        shapes.frames(mixture, _BATCH),
-    )
-    onnx, scan = onnx_scorer(peer, x), batch_ns(detector.scan, x)
+    detector, peer = shapes.detector(mixture), shapes.sklearn_model(mixture)
+    x = shapes.frames(mixture, _BATCH)
+    onnx, few = onnx_scorer(peer, x), x[:20_000]
     return [
-        versus(our_c(detector.model, x[:20_000])[0], emlearn_c(mixture, x[:20_000])),
-        versus(scan, batch_ns(peer.score_samples, x)),
-        versus(scan, batch_ns(onnx, x)),
-        versus(push_ns(detector, x), single_ns(onnx, list(x[:_PUSHES, None]))),
+        versus(race(lambda: our_c(detector.model, few)[0], lambda: emlearn_c(mixture, few))),
+        versus(batches(detector, x, peer.score_samples, x)),
+        versus(batches(detector, x, onnx, x)),
+        versus(pushes(detector, x, onnx)),
     ]
 
 
 def other_shapes() -> Iterator[list[object]]:
-    for n, K in shapes.HEADLINE + OTHER_SHAPES:
+    for n, K in OTHER_SHAPES:
         mixture = shapes.random_mixture(n, K)
         # The tail costs the kernel nothing, and this one is quick to build for any shape.
-        detector, peer = (
-            shapes.detector(mixture, tail="psi-gumbel", window=30),
-            shapes.sklearn_model(mixture),
-        )
-        x = shapes.frames(mixture, _BATCH)
-        scan, operations = batch_ns(detector.scan, x), 2 * n + K * (n * n + 3 * n + 19 * (K > 1))
-        single = versus(push_ns(detector, x), single_ns(peer.score_samples, list(x[:50, None])))
-        yield [
-            f"{n}, {K}",
-            versus(scan, batch_ns(peer.score_samples, x)),
-            single,
-            operations / scan,
-        ]
+        detector = shapes.detector(mixture, tail="psi-gumbel")
+        peer, x = shapes.sklearn_model(mixture).score_samples, shapes.frames(mixture, _BATCH)
+        scan, operations = batches(detector, x, peer, x), 2 * n + K * (n * n + 3 * n + 19 * (K > 1))
+        yield [f"{n}, {K}", versus(scan), versus(pushes(detector, x, peer)), operations / scan[0]]
 
 
 def other_inputs() -> Iterator[list[object]]:
-    mixture = shapes.random_mixture(6, 15)
+    mixture, rng = shapes.random_mixture(6, 15), np.random.default_rng(0)
     detector, x = shapes.detector(mixture), shapes.frames(mixture, _BATCH)
-    peer, rng = shapes.sklearn_model(mixture), np.random.default_rng(0)
-    theirs = batch_ns(peer.score_samples, x)
+    peer = shapes.sklearn_model(mixture).score_samples
     inputs = {
-        "float32": x,
         "float64": x.astype(float),
         "strided": np.repeat(x, 2, axis=1)[:, ::2],
         "1% of readings missing": np.where(rng.random(x.shape) < 0.01, np.nan, x),
         "one channel always missing": np.where(np.arange(6) == 2, np.nan, x),
         "alarming throughout": x + 30,
+        "only 100 frames": x[:100],
     }
     for name, frames in inputs.items():
-        yield [name, versus(batch_ns(detector.scan, frames), theirs)]
-    yield [
-        "only 100 frames",
-        versus(*(batch_ns(f, x[:100]) for f in (detector.scan, peer.score_samples))),
-    ]
+        yield [name, versus(batches(detector, frames, peer, x[: len(frames)]))]
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ _DRIVER = Path(__file__).with_name("driver.c")
 _PEER_FLAGS = (["-O2"], ["-O3", "-march=native"])
 
 
-def best_seconds(call: Callable[[], object], budget: float = 0.4) -> float:
+def best_seconds(call: Callable[[], object], budget: float = 0.12) -> float:
     """The best of several runs, after one to warm up."""
     call()
     times: list[float] = []
-    while len(times) < 3 or sum(times) < budget:
+    while len(times) < 2 or sum(times) < budget:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
