@@ -1,6 +1,6 @@
 """A simulated patient, for trying the detector without data.
 
-The means, spreads and covariance are those of Fig. 16 in Clifton, Hugueny and Tarassenko (2011).
+The means, spreads and covariance are those of Fig. 16 in Clifton, Hugueny and Tarassenko.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """The published methods, as published.
 
 Equation numbers are those of Clifton, Hugueny and Tarassenko, "Novelty Detection with
-Multivariate Extreme Value Statistics", J. Signal Processing Systems 65 (2011). There, y is a
+Multivariate Extreme Value Statistics". There, y is a
 density value f(x), and C = (2 pi)^(n/2) |covariance|^(1/2) is one over a Gaussian's peak.
 """
 
