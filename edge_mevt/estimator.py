@@ -106,7 +106,7 @@ class Detector:
 
     @property
     def offset_(self) -> float:
-        return float(np.log(self.model.notes["promise"]["p"]))
+        return -self.model.alarm_novelty
 
     @property
     def n_features_in_(self) -> int:

@@ -31,7 +31,7 @@ def timeline_figure(
             spans = [(x[e.start], x[e.frames - 1] - x[0]) for e in episodes if e.state == state]
             style = {"color": COLOURS[state], "alpha": 0.25, "label": str(state)}
             axis.broken_barh(spans, (0, 1), transform=axis.get_xaxis_transform(), **style)
-    level = -np.log(model.notes["promise"]["p"])
+    level = model.alarm_novelty
     axes[-1].axhline(level, color=COLOURS[State.ALARM], linewidth=0.8, label="alarm level")
     axes[-1].set(xlabel=unit, xlim=(x[0], x[-1]), ylim=(0, None))
     axes[-1].legend(loc="upper left", ncols=4, frameon=False)

@@ -14,7 +14,6 @@ from edge_mevt.logs.cells import PADDING
 from edge_mevt.logs.clock import frame_rate, gaps, usual_step
 from edge_mevt.logs.columns import Column
 from edge_mevt.logs.reader import Block, Log, Part, ReadOptions
-from edge_mevt.names import numbered
 from edge_mevt.runtime.abi import VERDICT
 from edge_mevt.runtime.model import Model
 from edge_mevt.runtime.stream import Stream, Verdicts, scan_stretches
@@ -34,7 +33,7 @@ class Scan:
 
     def __iter__(self) -> Iterator[tuple[Block, Verdicts]]:
         names = self._detector.channels
-        for block in self.log.blocks([*_columns(self.log, names), *self._extra]):
+        for block in self.log.blocks([*_columns(self.log, self._detector.model), *self._extra]):
             if self._usual_step is None:
                 self._read_rate(np.concatenate([part.steps for part in block.parts]))
             records = np.empty(len(block.frames), VERDICT)
@@ -64,8 +63,8 @@ class Scan:
         return scan_stretches(stream, np.split(frames, restarts))
 
 
-def _columns(log: Log, names: list[str]) -> list[Column | None]:
-    return log.matching(names, by_order=names == numbered(len(names)))
+def _columns(log: Log, model: Model) -> list[Column | None]:
+    return log.matching(model.names, by_order=model.given_names is None)
 
 
 def read_stretches(
@@ -81,9 +80,7 @@ def read_stretches(
     """
     pieces, room = defaultdict(list), most
     with Log(path, options) as log:
-        for block in log.blocks(
-            [*_columns(log, model.names), *log.named([label] if label else [])]
-        ):
+        for block in log.blocks([*_columns(log, model), *log.named([label] if label else [])]):
             for part in block.parts:
                 frames = block.frames[part.rows][:room]
                 pieces[part.recording].append((frames, part.steps[: len(frames)]))

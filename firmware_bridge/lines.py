@@ -34,6 +34,11 @@ def canonical(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
+def uncoloured(text: str) -> str:
+    """Without a terminal's colour codes."""
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
 class Fields(NamedTuple):
     labels: Sequence[str]  # empty for a line of bare values
     values: list[float]
@@ -46,7 +51,7 @@ def _number(text: str) -> float:
 
 def parse(line: str) -> Fields | None:
     """The values on a line, or None for a message."""
-    line = (_COLOUR.sub("", line) if "\x1b" in line else line).strip(" \r")
+    line = uncoloured(line).strip(" \r")
     if ":" in line or "=" in line:
         if _GARBLED.search(line):
             return None

@@ -14,9 +14,9 @@ from kernels.layout import NEVER, Model, State, abi, as_habits, is_kind, open_st
 from kernels.memory import Pointer, Record, at
 
 _ONE, _TWO = float32(1), float32(2)
-_TOO_LARGE = float32(1e15)  # its square would swamp float32
-_RESOLUTION = float32(1e-6)  # of a reading: a constant channel alarms on any real change
-_TINY = float32(1e-24)
+TOO_LARGE = float32(1e15)  # its square would swamp float32
+RESOLUTION = float32(1e-6)  # of a reading: a constant channel alarms on any real change
+TINY = float32(1e-24)
 _RIDGE = float32(1e-5)  # of each variance, so that duplicated channels stay invertible
 _MOST_PERSISTENT = float32(0.999)
 
@@ -48,7 +48,7 @@ def learn(words: Pointer, y: Pointer) -> None:
     model, state = open_state(words)
     n, mean, habits, history = model.n, at(model.mixture, 1), habits_of(model, state), state.history
     for j in range(n):
-        if not abs(y[j]) < _TOO_LARGE or state.status.flags & INHIBITED:
+        if not abs(y[j]) < TOO_LARGE or state.status.flags & INHIBITED:
             return
     frames_learnt(model, state)[0] += 1
     count = float32(frames_learnt(model, state)[0])
@@ -88,8 +88,8 @@ def finish(model: Model, state: State, count: Real) -> None:
         twice = row(model, i)  # the covariance, which is what W is the inverse factor of
         for j in range(int32(i + 1)):
             twice[j] *= scale
-        step, least = habits.finest[i], mean[i] * _RESOLUTION
-        twice[i] += twice[i] * _RIDGE + step * step / float32(6) + least * least + _TINY
+        step, least = habits.finest[i], mean[i] * RESOLUTION
+        twice[i] += twice[i] * _RIDGE + step * step / float32(6) + least * least + TINY
         if step == ZERO:
             habits.frozen_limit[i] = state.history.patience[i] = NEVER
         state.history.lost[i] = 0

@@ -29,12 +29,11 @@ from kernels.layout import (
     open_state,
     tracks,
 )
+from kernels.learner import RESOLUTION, TINY, TOO_LARGE
 from kernels.memory import Pointer, Record, as_floats, as_words, at
 from kernels.window import slide
 
 _ONE, _HALF = float32(1), float32(0.5)
-_TOO_LARGE = float32(1e15)  # its square would swamp float32
-_RESOLUTION, _TINY = float32(1e-6), float32(1e-24)  # a constant channel alarms on any real change
 _TOO_ODD_TO_TEACH = float32(16)  # whatever a cautious alarm level may let pass
 _NEARLY_LINEAR = float32(4)
 
@@ -79,7 +78,7 @@ def judge_peaks(words: Pointer, y: Pointer, trouble: Int, out: Pointer) -> None:
         if track >= model.n or peaks.settings.sides == abi.MINIMA:
             value = -value
         keep_if_top(at(peaks.top, track * peaks.settings.top), peaks.settings.top, value)
-        peaks.set.spoilt |= not abs(value) < _TOO_LARGE
+        peaks.set.spoilt |= not abs(value) < TOO_LARGE
     peaks.set.spoilt |= trouble | state.status.flags & INHIBITED
     peaks.set.filled += 1
 
@@ -132,8 +131,8 @@ def score_set(model: Model, peaks: Peaks) -> Int:
     posterior, highest, which = peaks.posterior, -HUGE, int32(0)
     for track in range(peaks.tracks):
         mean, peak = peaks.mean[track], peaks.top[int32(track * peaks.settings.top)]
-        variance = peaks.b[track] / posterior.a + (mean * _RESOLUTION) * (mean * _RESOLUTION)
-        t = (peak - mean) / sqrt(variance + _TINY)
+        variance = peaks.b[track] / posterior.a + (mean * RESOLUTION) * (mean * RESOLUTION)
+        t = (peak - mean) / sqrt(variance + TINY)
         if t > highest:
             highest, which = t, track if track < model.n else int32(track - model.n)
     t = highest / (_ONE + peaks.settings.caution / float32(max(posterior.sets, 1)))
@@ -162,7 +161,7 @@ def slice_precision(model: Model, a: Real, k: Int) -> Real:
     The cube root of a gamma variable is all but normal (Wilson and Hilferty).
     """
     spread = _ONE / (float32(3) * sqrt(a))
-    root = max(_ONE - spread * spread + model.mixture[int32(PEAKS_WORDS + k)] * spread, _RESOLUTION)
+    root = max(_ONE - spread * spread + model.mixture[int32(PEAKS_WORDS + k)] * spread, RESOLUTION)
     return root * sqrt(root)
 
 

@@ -21,7 +21,7 @@ def blank_model(names: Sequence[str], learn: int, settings: Settings) -> Model:
     check_count("learn", learn, 2 * n + 8, FORMAT["MAX_LEARN"])
     if settings != replace(settings, components="auto", density="mixture", drift="auto"):
         raise EdgeMevtError("a blank model is one Gaussian: it has no components, density or drift")
-    any_gaussian = Mixture(np.ones(1), np.zeros((1, n)), np.eye(n)[None])
+    any_gaussian = Mixture.standard(n)
     calibration = calibrate([theoretical_law(any_gaussian, settings, learn)], settings, None)
     notes = {
         "channels": list(names),

@@ -83,7 +83,7 @@ def peak_model(
     channels, y, _ = learn_channels(recordings, names, timeline, settings.shared)
     n = len(names)
     # Of any length: with no mixture, a rare operating point could only deafen it.
-    far = glitches(Mixture(np.ones(1), np.zeros((1, n)), np.eye(n)[None]), y, longest=len(y))
+    far = glitches(Mixture.standard(n), y, longest=len(y))
     y[far] = np.nan
     segments = np.split(y, np.flatnonzero(timeline.restarts)[1:])
     sets = np.concatenate([part[: len(part) // size * size] for part in segments])

@@ -3,7 +3,6 @@
 import gzip
 import io
 import math
-import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,12 +11,12 @@ from typing import IO, cast
 from charset_normalizer import from_bytes
 
 from edge_mevt.errors import EdgeMevtError
+from firmware_bridge.lines import uncoloured
 
 BLOCK = 4 << 20  # characters
 MAX_LINE = 1 << 20
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 200_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # in order of preference
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
@@ -50,4 +49,4 @@ def _blocks(text: IO[str], path: Path) -> Iterator[str]:
             raise EdgeMevtError(f"{path} has a line of over {MAX_LINE:,} characters")
         # Loggers leave NUL bytes after a power cut, and joined files keep their byte-order marks.
         block = (block + rest).replace("\0", "").replace("\ufeff", "")
-        yield _COLOUR.sub("", block) if "\x1b" in block else block
+        yield uncoloured(block)

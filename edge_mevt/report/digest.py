@@ -17,7 +17,7 @@ class Digest:
     """For each column of a chart, the least and the most of every trace, and one whole frame."""
 
     def __init__(self, model: Model) -> None:
-        self._markers, self._level = model.channels["marker"], -np.log(model.notes["promise"]["p"])
+        self._markers, self._level = model.channels["marker"], model.alarm_novelty
         traces = len(self._markers) + 1  # novelty comes last
         self.low, self.high, self.sample = (np.full((COLUMNS, traces), np.nan) for _ in range(3))
         self.states = np.zeros(COLUMNS, np.uint8)  # a bit for each state that occurs

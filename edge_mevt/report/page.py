@@ -108,7 +108,7 @@ class Report:
         self, name: str, digest: Digest, tally: Tally, shares: dict[int, Floats], shown: list[int]
     ) -> dict[str, Any]:
         names, count = self._model.names, digest.columns
-        level = -np.log(self._model.notes["promise"]["p"])
+        level = self._model.alarm_novelty
         traces = []
         for j in [*shown, -1]:
             low, high = digest.low[:count, j], digest.high[:count, j]

@@ -89,6 +89,11 @@ class Model:
         return self.notes.get("rate")
 
     @property
+    def alarm_novelty(self) -> float:
+        """-ln of the promised p."""
+        return -float(np.log(self.notes["promise"]["p"]))
+
+    @property
     def span(self) -> int:
         """Frames that one verdict rests on."""
         density = self.density

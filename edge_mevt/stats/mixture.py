@@ -39,6 +39,11 @@ class Mixture:
                 raise EdgeMevtError(f"covariance {k} is not symmetric and positive definite")
         return cls(w[w > 0] / w.sum(), mu[w > 0], sigma[w > 0])
 
+    @classmethod
+    def standard(cls, n: int) -> "Mixture":
+        """n independent standard normal channels."""
+        return cls(np.ones(1), np.zeros((1, n)), np.eye(n)[None])
+
     @property
     def n(self) -> int:
         return self.means.shape[1]
