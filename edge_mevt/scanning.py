@@ -1,7 +1,7 @@
 """A log through a model, block by block."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -23,22 +23,20 @@ from edge_mevt.summary import plural, rate_mismatch
 class Scan:
     """Iterate for each block and its verdicts. `tallies` fills up, one per recording."""
 
-    def __init__(self, detector: Detector, log: Log, extra: Sequence[Column] = ()) -> None:
-        """`extra` columns are read into the blocks after the channels, but not scored."""
-        self.log, self._detector, self._extra = log, detector, extra
+    def __init__(self, detector: Detector, log: Log) -> None:
+        self.log, self._detector = log, detector
         self.tallies: dict[str, Tally] = {}
         self._streams: dict[str, Stream] = {}
         self._usual_step: float | None = None
         self._rate, self._restarts = detector.model.rate, 0
 
     def __iter__(self) -> Iterator[tuple[Block, Verdicts]]:
-        names = self._detector.channels
-        for block in self.log.blocks([*_columns(self.log, self._detector.model), *self._extra]):
+        for block in self.log.blocks(_columns(self.log, self._detector.model)):
             if self._usual_step is None:
                 self._read_rate(np.concatenate([part.steps for part in block.parts]))
             records = np.empty(len(block.frames), VERDICT)
             for part in block.parts:
-                verdicts = self._score(block.frames[part.rows, : len(names)], part)
+                verdicts = self._score(block.frames[part.rows], part)
                 records[part.rows] = verdicts.records
                 tally = self.tallies.setdefault(part.recording, Tally())
                 tally.add(verdicts, self._rate, partial(when, block, part))
