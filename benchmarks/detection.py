@@ -10,11 +10,11 @@ from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from benchmarks import datasets
-from benchmarks.datasets import HEALTHY_CYCLES, SKAB_TRAINING, VITALS
 from benchmarks.tables import print_table
 from edge_mevt import NoveltyDetector
 from edge_mevt.arrays import Floats, Mask
+from tests.references import datasets
+from tests.references.datasets import HEALTHY_CYCLES, SKAB_TRAINING, VITALS
 
 # A method learns from normal recordings. Its scorer rates each frame: higher is more novel.
 Scorer = Callable[[Floats], Floats]

@@ -27,10 +27,10 @@ FAULTS = {"inner race": "IR007_0.mat", "ball": "B007_0.mat", "outer race": "OR00
 Rows = Iterator[list[object]]
 
 
-def noise(count: int, n: int, seed: int, persistence: float = 0.0) -> Floats:
+def noise(count: int, n: int, seed: int, ar1: float = 0.0) -> Floats:
     shocks = np.random.default_rng(seed).normal(size=(count, n))
-    shocks[1:] *= np.sqrt(1 - persistence**2)
-    return signal.lfilter([1], [1, -persistence], shocks, axis=0)
+    shocks[1:] *= np.sqrt(1 - ar1**2)
+    return signal.lfilter([1], [1, -ar1], shocks, axis=0)
 
 
 def set_novelty(detector: PeakDetector, frames: Floats) -> Floats:
@@ -39,14 +39,14 @@ def set_novelty(detector: PeakDetector, frames: Floats) -> Floats:
 
 def peak_rates(fits: int = 10) -> Rows:
     """Each fit has 1,000 sets to learn from and 10,000 to be tested on."""
-    for n, persistence, p in [(1, 0, P), (16, 0, P), (16, 0.9, P), (1, 0, 1e-3), (16, 0, 1e-3)]:
+    for n, ar1, p in [(1, 0, P), (16, 0, P), (16, 0.9, P), (1, 0, 1e-3), (16, 0, 1e-3)]:
         ratios = np.zeros(len(METHODS))
         for seed in range(fits):
-            training, test = np.split(noise(11_000 * SET, n, seed, persistence), [1000 * SET])
+            training, test = np.split(noise(11_000 * SET, n, seed, ar1), [1000 * SET])
             for i, (method, tail) in enumerate(METHODS):
                 detector = PeakDetector(method=method, tail=tail, p=p).fit(training)
                 ratios[i] += np.mean(set_novelty(detector, test) >= -np.log(p)) / p / fits
-        yield [n, f"AR({persistence})" if persistence else "independent", p, *ratios]
+        yield [n, f"AR({ar1})" if ar1 else "independent", p, *ratios]
 
 
 def centroid_errors() -> Rows:
@@ -92,12 +92,12 @@ def blank_rates(streams: int = 1000, window: int = 30) -> Rows:
         "independent, offset of 10⁴ σ": (200, 0.0, 1e4, False),
         "independent, one channel constant": (200, 0.0, 0.0, True),
     }
-    for name, (learn, persistence, offset, constant) in cases.items():
+    for name, (learn, ar1, offset, constant) in cases.items():
         row: list[object] = [name, learn]
         for n in (2, 6):
             detector, shares = NoveltyDetector.blank(n, learn, window=window, p=P), []
             for seed in range(streams):
-                x = offset + noise(learn + window + 3000, n, seed, persistence)
+                x = offset + noise(learn + window + 3000, n, seed, ar1)
                 if constant:
                     x[:, 0] = 37
                 shares.append(np.mean(detector.scan(x).novelty[learn + window :] >= -np.log(P)))
@@ -114,7 +114,7 @@ def memory() -> Rows:
 
 def main() -> None:
     print_table(
-        "Peak detector: observed over promised rate, simulated Gaussian channels",
+        "Peak detector: observed over target rate, simulated Gaussian channels",
         ["channels", "frames", "p", *METHOD_NAMES],
         peak_rates(),
     )
@@ -127,7 +127,7 @@ def main() -> None:
         "CWRU bearings: sets in alarm", ["method", "p", "healthy, second half", *FAULTS], bearings()
     )
     print_table(
-        f"Blank Gaussian: observed over promised rate at p = {P}, simulated",
+        f"Blank Gaussian: observed over target rate at p = {P}, simulated",
         ["frames", "learnt from", "2 channels", "6 channels"],
         blank_rates(),
     )

@@ -1,15 +1,11 @@
 """The bridge over pseudo-terminals: python -m benchmarks.serial_port. It needs Linux."""
 
-import multiprocessing
 import os
-import random
 import subprocess
 import sys
 import tempfile
 import time
-import tty
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,96 +15,20 @@ import serial
 
 from benchmarks.tables import print_table
 from edge_mevt import NoveltyDetector, load
-from edge_mevt.monitoring import Monitor
-from firmware_bridge.packets import encode_readings
+from edge_mevt.live.monitoring import Monitor
 from firmware_bridge.source import FrameSource, Receiver
+from tests.references.faulty_link import BAUD, CHANNELS, inject_faults, meanwhile, pty, send
 
-CHANNELS = ["hr", "resp", "spo2", "abp"]
 BARE = "{:.2f},{:.2f},{:.2f},{:.2f}\r\n"
 LABELLED = "hr:{:.2f},resp:{:.2f},spo2:{:.2f},abp:{:.2f}\r\n"
-_MEANS, _BLOCK, _BAUD = np.array([75.0, 16, 97, 85]), 1000, 115200
+_MEANS, _BLOCK = np.array([75.0, 16, 97, 85]), 1000
 
 Row = tuple[str, str, str]
-
-
-@contextmanager
-def _pty() -> Iterator[tuple[int, str]]:
-    ours, theirs = os.openpty()
-    tty.setraw(theirs)
-    try:
-        yield ours, os.ttyname(theirs)
-    finally:
-        os.close(ours)
-        os.close(theirs)
-
-
-def _send(descriptor: int, pieces: Iterable[bytes]) -> None:
-    for piece in pieces:
-        while piece:
-            piece = piece[os.write(descriptor, piece) :]
-
-
-@contextmanager
-def _meanwhile(work: Callable[[], None]) -> Iterator[None]:
-    process = multiprocessing.get_context("fork").Process(target=work)
-    process.start()
-    try:
-        yield
-    finally:
-        process.kill()
-        process.join()
 
 
 def _text(form: str, frames: int) -> list[bytes]:
     readings = _MEANS + np.random.default_rng(0).normal(size=(_BLOCK, 4))
     return [b"\n", *["".join(form.format(*x) for x in readings).encode()] * (frames // _BLOCK)]
-
-
-def _readings(number: int) -> list[float]:
-    """Exact in float32, and enough to tell which frame they are."""
-    return [float(number), number % 251 / 4, -number / 2, 0.0]
-
-
-def inject_faults(frames: int, seed: int = 0) -> tuple[Counter[str], Counter[str]]:
-    """What was done to a stream of packets, and what its receiver found."""
-    rng, injected = random.Random(seed), Counter[str]()
-    wire, expected = bytearray(), []
-    for number in range(frames):
-        packet = bytearray(encode_readings(number, _readings(number)))
-        fault = rng.randrange(100) if 0 < number < frames - 1 else None
-        if fault == 0:
-            packet[rng.randrange(1, len(packet) - 1)] ^= 1 << rng.randrange(8)
-        elif fault == 1:
-            del packet[rng.randrange(1, len(packet) - 1)]
-        elif fault == 2:
-            packet.clear()
-        elif fault == 3:
-            packet *= 2
-        if fault in (0, 1):  # a byte that becomes zero leaves two damaged pieces
-            injected["corrupt"] += len(list(filter(None, packet.split(b"\0"))))
-        if fault in (0, 1, 2):
-            injected["lost"] += 1
-        else:
-            expected.append(number)
-        injected["repeated"] += fault == 3
-        wire += packet
-    injected["delivered"] = len(expected)
-
-    def splits() -> Iterator[bytes]:
-        start = 0
-        while start < len(wire):
-            yield bytes(wire[start : (start := start + rng.choice((1, 3, 17, 100, 1000)))])
-
-    found = Counter[str]()
-    with _pty() as (ours, name), Receiver(name, _BAUD) as receiver:
-        source, numbers, heard = FrameSource(receiver, CHANNELS), iter(expected), time.monotonic()
-        with _meanwhile(partial(_send, ours, splits())):
-            while found["delivered"] < len(expected) and time.monotonic() - heard < 10:
-                for frame in source.poll():
-                    found["delivered"] += 1
-                    found["wrong"] += frame != _readings(next(numbers, -1))
-                    heard = time.monotonic()
-        return +injected, found + Counter(source.troubles())
 
 
 def _faults() -> Iterator[Row]:
@@ -119,9 +39,9 @@ def _faults() -> Iterator[Row]:
 
 def _readline_rate(form: str, frames: int = 4000) -> float:
     with (
-        _pty() as (ours, name),
+        pty() as (ours, name),
         serial.Serial(name, timeout=5) as port,
-        _meanwhile(partial(_send, ours, _text(form, frames))),
+        meanwhile(partial(send, ours, _text(form, frames))),
     ):
         port.readline()
         start = time.perf_counter()
@@ -131,9 +51,9 @@ def _readline_rate(form: str, frames: int = 4000) -> float:
 
 
 def _monitor_rate(model: Path, form: str, frames: int = 100_000) -> float:
-    with _pty() as (ours, name), Receiver(name, _BAUD) as receiver:
+    with pty() as (ours, name), Receiver(name, BAUD) as receiver:
         monitor = Monitor(load(model), FrameSource(receiver, CHANNELS), 60, print)
-        with _meanwhile(partial(_send, ours, _text(form, frames))):
+        with meanwhile(partial(send, ours, _text(form, frames))):
             start = time.perf_counter()
             while monitor.frames < frames:
                 monitor.step(None)
@@ -155,7 +75,7 @@ def _command(model: Path, port: str) -> list[str]:
 @contextmanager
 def _running(command: Callable[[str], list[str]]) -> Iterator[tuple[int, int, int]]:
     """A command on a pty: the sensor's descriptor, that of its output, and its process id."""
-    with _pty() as (ours, name), subprocess.Popen(command(name), stdout=subprocess.PIPE) as process:
+    with pty() as (ours, name), subprocess.Popen(command(name), stdout=subprocess.PIPE) as process:
         assert process.stdout
         try:
             process.stdout.readline()
@@ -205,7 +125,7 @@ def _memory(model: Path, frames: int = 10_000_000) -> Iterator[Row]:
 
     with (
         _running(partial(_command, model)) as (sensor, rows, pid),
-        _meanwhile(partial(_send, sensor, _text(BARE, frames))),
+        meanwhile(partial(send, sensor, _text(BARE, frames))),
     ):
         seen, sizes = 0, []
         for goal in (frames // 100, frames):
@@ -234,8 +154,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "model.mevt"
         mixture = np.full(8, 1 / 8), _MEANS + rng.normal(size=(8, 4)), np.tile(np.eye(4), (8, 1, 1))
-        detector = NoveltyDetector.from_mixture(*mixture)
-        detector.model.notes["channels"] = CHANNELS
+        detector = NoveltyDetector.from_mixture(*mixture, channels=CHANNELS)
         detector.save(model)
         rows = (row for name in sys.argv[1:] or parts for row in parts[name](model))
         print_table("The serial bridge", ("What", "Measured", "Goal"), rows)

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import shapes
 from edge_mevt.arrays import Floats
 from edge_mevt.export.bundle import bundle
-from edge_mevt.runtime.model import Model
+from edge_mevt.model.model import Model
 from edge_mevt.stats.mixture import Mixture
 
 _DRIVER = Path(__file__).with_name("driver.c")

@@ -2,7 +2,7 @@
 
 from edge_mevt.detector import NoveltyDetector, PeakDetector, load
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.runtime.abi import State
+from edge_mevt.model.abi import State
 from edge_mevt.runtime.stream import Stream, Verdict, Verdicts
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Names for the array types that recur."""
+"""Names for the array types that recur, and runs in a mask."""
 
 from typing import Any, TypeAlias
 
@@ -9,3 +9,9 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[np.void]
+
+
+def runs(mask: Mask) -> tuple[Ints, Ints]:
+    """The start and the stop of each run of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]

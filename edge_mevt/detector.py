@@ -10,9 +10,10 @@ from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.estimator import Detector, blank_names, checked_names
 from edge_mevt.files import PathLike
-from edge_mevt.fitting.settings import DEFAULT_P, PeakSettings, Settings
 from edge_mevt.fitting.training import Recording
-from edge_mevt.runtime.model import Model, Peaks
+from edge_mevt.model.model import Model
+from edge_mevt.model.settings import DEFAULT_LEARN, DEFAULT_P, PeakSettings, Settings
+from edge_mevt.runtime.vetting import load_model
 
 
 class NoveltyDetector(Detector):
@@ -107,7 +108,9 @@ class NoveltyDetector(Detector):
         return cls.from_mixture(mixture.weights_, mixture.means_, full, **settings)
 
     @classmethod
-    def blank(cls, channels: int | Sequence[str], learn: int = 600, **settings: Any) -> Self:
+    def blank(
+        cls, channels: int | Sequence[str], learn: int = DEFAULT_LEARN, **settings: Any
+    ) -> Self:
         """A detector with no data in it. Each stream learns from its first `learn` frames."""
         from edge_mevt.fitting.blank import blank_model
 
@@ -116,11 +119,11 @@ class NoveltyDetector(Detector):
 
     def log_density(self, X: Any) -> Floats:
         """ln f of each frame, in the readings' own units."""
-        if "least_score" not in self.model.notes:
+        if (least_score := self.model.metadata.least_score) is None:
             raise EdgeMevtError(
                 "this model does not know its density's constant; see Verdicts.score"
             )
-        return -(self.scan(X).score.astype(float) + self.model.notes["least_score"])
+        return -(self.scan(X).score.astype(float) + least_score)
 
 
 class PeakDetector(Detector):
@@ -182,10 +185,14 @@ class PeakDetector(Detector):
         return cls(**settings)._adopt(model)
 
 
+_ESTIMATORS: dict[type, type[NoveltyDetector | PeakDetector]] = {
+    Settings: NoveltyDetector,
+    PeakSettings: PeakDetector,
+}
+
+
 def load(path: PathLike) -> NoveltyDetector | PeakDetector:
     """The detector that `save` or a command wrote."""
-    model = Model.load(path)
-    saved = model.notes.get("settings", {})
-    if isinstance(model.density, Peaks):
-        return PeakDetector(**vars(PeakSettings.from_json(saved)))._adopt(model)
-    return NoveltyDetector(**vars(Settings.from_json(saved)))._adopt(model)
+    model = load_model(path)
+    estimator = _ESTIMATORS[type(model.settings)]
+    return estimator(**vars(model.settings))._adopt(model)

@@ -9,14 +9,14 @@ import numpy as np
 from edge_mevt.arrays import Floats, Ints
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.files import PathLike
-from edge_mevt.fitting.settings import check_channel_count
 from edge_mevt.fitting.training import Recording
-from edge_mevt.names import numbered
+from edge_mevt.model.file import write_model
+from edge_mevt.model.model import Model
+from edge_mevt.model.settings import check_channel_count
+from edge_mevt.model.summary import describe
 from edge_mevt.runtime.frames import as_frames, column_names
-from edge_mevt.runtime.learnt import with_learnt
-from edge_mevt.runtime.model import Model
-from edge_mevt.runtime.stream import Engine, Stream, Verdicts
-from edge_mevt.summary import describe
+from edge_mevt.runtime.stream import Engine, Stream, Verdicts, with_learnt
+from edge_mevt.text import numbered
 
 
 class Detector:
@@ -75,11 +75,11 @@ class Detector:
         return describe(self.model)
 
     def save(self, path: PathLike) -> None:
-        self.model.save(path)
+        write_model(path, self.model)
 
     def with_learnt(self, learnt: bytes) -> Self:
         """A detector that starts from what `Stream.learnt` or a device returned."""
-        return type(self)(**self.get_params())._adopt(with_learnt(self.model, learnt))
+        return type(self)(**self.get_params())._adopt(with_learnt(self._engine, learnt))
 
     # scikit-learn's outlier detectors: higher is more normal, and -1 marks an outlier.
 

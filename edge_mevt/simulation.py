@@ -13,14 +13,14 @@ MEANS = np.array([84.41, 16.39])
 COVARIANCE = np.array([[18.45**2, 14.75], [14.75, 4.60**2]])
 RATE = 1.0
 HOUR = 3600
-_PERSISTENCE = 0.98  # correlation of neighbouring frames, as bedside heart rates have
+_AR1 = 0.98  # correlation of neighbouring frames, as bedside heart rates have
 
 
 def stable_patient(frames: int, rng: np.random.Generator) -> Floats:
     """Whole-number readings, as a monitor shows them."""
     noise = rng.multivariate_normal([0, 0], COVARIANCE, frames, method="cholesky")
-    noise[1:] *= np.sqrt(1 - _PERSISTENCE**2)
-    return np.maximum(MEANS + lfilter([1], [1, -_PERSISTENCE], noise, axis=0), 1).round()
+    noise[1:] *= np.sqrt(1 - _AR1**2)
+    return np.maximum(MEANS + lfilter([1], [1, -_AR1], noise, axis=0), 1).round()
 
 
 def eventful_patient(rng: np.random.Generator) -> Floats:

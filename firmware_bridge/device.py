@@ -8,7 +8,7 @@ from firmware_bridge import BridgeError
 from firmware_bridge.link import Link
 from firmware_bridge.packets import MAX_PAYLOAD, REPLY, Kind, PacketDecoder, encode
 
-_PATIENCE, _TRIES = 0.5, 20  # seconds for a reply, and sendings of one request
+_TIMEOUT, _TRIES = 0.5, 20  # seconds for a reply, and sendings of one request
 _CHUNK = MAX_PAYLOAD - 4
 _BRIDGE_STATUS = {
     -100: "the firmware did not understand a request",
@@ -78,7 +78,7 @@ class Device:
         for attempt in range(_TRIES):
             self.resent += attempt > 0
             self._link.write(encode(kind, self._sequence, payload))
-            deadline = time.monotonic() + _PATIENCE
+            deadline = time.monotonic() + _TIMEOUT
             while time.monotonic() < deadline:
                 for reply in self._decoder.feed(self._link.read()):
                     if reply[:2] == (kind | REPLY, self._sequence):
@@ -86,6 +86,6 @@ class Device:
                             raise Refused(status)
                         return reply.payload[4:]
         raise BridgeError(
-            f"no answer from {self._link.url} in {_PATIENCE * _TRIES:g} s: check --baud, and that "
+            f"no answer from {self._link.url} in {_TIMEOUT * _TRIES:g} s: check --baud, and that "
             "the device runs the reference firmware"
         )

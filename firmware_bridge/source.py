@@ -16,7 +16,7 @@ _RETRY = 0.3  # seconds between tries at an unplugged port
 _SURVEY_RECORDS, _SURVEY_REPEATS = 1000, 4
 _BANNER_LINES = 20  # with addresses in them, as an ESP32 prints several alike when it boots
 _PACKET_LIKE = re.compile(rb"\0[^\0]{0,2}\x01[^\0]{0,%d}" % MAX_ENCODED)
-_TROUBLES = ("lost", "corrupt", "repeated", "restarts", "unmatched", "overlong", "reconnects")
+_ERRORS = ("lost", "corrupt", "repeated", "restarts", "unmatched", "overlong", "reconnects")
 
 Frame = list[float]
 Record = str | Frame  # a line of text, or a packet's readings
@@ -57,7 +57,7 @@ class Receiver:
     def reconnects(self) -> int:
         return self._earlier["reconnects"]
 
-    def troubles(self) -> Counter[str]:
+    def error_counts(self) -> Counter[str]:
         return self._earlier + Counter(
             lost=self._sequencer.lost,
             repeated=self._sequencer.repeated,
@@ -77,7 +77,7 @@ class Receiver:
             self.ended, data = True, b"\n"
         except LinkLost:
             self._link.close()
-            self._link, self._earlier = None, self.troubles()
+            self._link, self._earlier = None, self.error_counts()
             self._begin()
             return []
         packets = self._packets.feed(data)
@@ -145,10 +145,10 @@ class FrameSource:
         frames = self._assembler.feed(records)
         return frames + self._assembler.flush() if self.receiver.ended else frames
 
-    def troubles(self) -> dict[str, int]:
-        counts = self.receiver.troubles()
+    def error_counts(self) -> dict[str, int]:
+        counts = self.receiver.error_counts()
         counts["unmatched"] = self._unmatched + self._assembler.misfits
-        return {name: counts[name] for name in _TROUBLES}
+        return {name: counts[name] for name in _ERRORS}
 
     def diagnosis(self) -> str:
         unmatched, wanted = self._assembler.unmatched, ", ".join(self.channels)

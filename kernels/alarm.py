@@ -4,13 +4,13 @@ from math import isnan
 
 from numba import int32
 
-from kernels.build import SIMD, inlined, outlined
 from kernels.density import ZERO
 from kernels.intake import DEAD, DEGRADED, EMPTY, NAN
 from kernels.keys import channel_of, score_of
-from kernels.lanes import Int, bits
 from kernels.layout import Model, State, abi, as_verdict, built_with, open_state
-from kernels.memory import Pointer, Record
+from kernels.support.build import SIMD, inlined, outlined
+from kernels.support.lanes import Int, bits
+from kernels.support.memory import Pointer, Record
 from kernels.table import novelty
 from kernels.window import is_ranked
 
@@ -20,38 +20,42 @@ LATCHED = 2
 INHIBITED = 4
 LOST = 8  # some channel went missing while it was to blame, and has not come back
 
-# A verdict's last word: its state, no alarm, not degraded, and channel -1.
-_CALM = int32(int(abi.NORMAL) - (1 << 24))
-
 
 @inlined
-def conclude(
-    model: Model, state: State, y: Pointer, trouble: Int, extreme: Int, out: Pointer
+def write_verdict(
+    model: Model, state: State, y: Pointer, faults: Int, extreme: Int, out: Pointer
 ) -> None:
-    """Fills in all of a verdict but its score. y is read only if there is trouble."""
-    conclude_calmly(model, state.status, extreme, out)
-    if state.status.flags | trouble or extreme >= bits(model.header.alarm_level):
-        attend(state.words, y, trouble, extreme, out)
+    """Fills in all of a verdict but its score. y is read only if a fault flag is set."""
+    write_calm_verdict(model, state.status, extreme, out)
+    if state.status.flags | faults or extreme >= bits(model.header.alarm_level):
+        update_alarm_state(state.words, y, faults, extreme, out)
 
 
 @inlined
-def conclude_calmly(model: Model, status: Record, extreme: Int, out: Pointer) -> None:
+def write_calm_verdict(model: Model, status: Record, extreme: Int, out: Pointer) -> None:
     if SIMD:  # a window's key seldom changes; a microcontroller cares only for its worst frame
         if extreme != status.seen:
             status.seen, status.seen_novelty = extreme, novelty(model, score_of(extreme))
         as_verdict(out).novelty = status.seen_novelty
     else:
         as_verdict(out).novelty = novelty(model, score_of(extreme))
-    warming = int32(status.filling >> 31)  # -1 or 0, and WARMING is the code before NORMAL
-    status.filling, out[2] = status.filling - warming, _CALM + warming
+    mark_normal(out)
+    if status.filling:
+        status.filling, as_verdict(out).state = status.filling - 1, abi.WARMING
+
+
+@inlined
+def mark_normal(out: Pointer) -> None:
+    verdict = as_verdict(out)
+    verdict.state, verdict.alarm, verdict.degraded, verdict.channel = abi.NORMAL, 0, 0, -1
 
 
 @outlined
-def attend(words: Pointer, y: Pointer, trouble: Int, extreme: Int, out: Pointer) -> None:
+def update_alarm_state(words: Pointer, y: Pointer, faults: Int, extreme: Int, out: Pointer) -> None:
     """Corrects a calm verdict for whatever is out of the ordinary, most pressing first."""
     model, state = open_state(words)
     header, status, verdict = model.header, state.status, as_verdict(out)
-    lost = lost_channel(model, state, y, trouble)
+    lost = lost_channel(model, state, y, faults)
     level = header.clear_level if status.flags & RAISED else header.alarm_level
     status.flags &= ~RAISED
     if extreme >= bits(level) and not status.flags & INHIBITED:
@@ -60,8 +64,8 @@ def attend(words: Pointer, y: Pointer, trouble: Int, extreme: Int, out: Pointer)
         status.blamed = channel_of(extreme)
     set_blame_level(model, state)
 
-    verdict.degraded = trouble & (DEGRADED | EMPTY) == DEGRADED
-    if trouble & EMPTY:
+    verdict.degraded = faults & (DEGRADED | EMPTY) == DEGRADED
+    if faults & EMPTY:
         verdict.state, verdict.novelty, verdict.score = abi.NO_DATA, NAN, NAN
     elif status.flags & INHIBITED:
         verdict.state = abi.INHIBITED
@@ -69,8 +73,8 @@ def attend(words: Pointer, y: Pointer, trouble: Int, extreme: Int, out: Pointer)
         verdict.state, verdict.alarm, verdict.channel = abi.ALARM, 1, status.blamed
     elif lost >= 0:
         verdict.state, verdict.channel = abi.SENSOR_FAULT, lost
-    elif trouble & DEAD:
-        verdict.state, verdict.channel = abi.SENSOR_FAULT, channel_of(trouble)
+    elif faults & DEAD:
+        verdict.state, verdict.channel = abi.SENSOR_FAULT, channel_of(faults)
 
 
 @inlined
@@ -85,16 +89,16 @@ def set_blame_level(model: Model, state: State) -> None:
 
 
 @inlined
-def lost_channel(model: Model, state: State, y: Pointer, trouble: Int) -> Int:
+def lost_channel(model: Model, state: State, y: Pointer, faults: Int) -> Int:
     """A channel that vanished during its own alarm and is still missing, or -1."""
-    status, was_lost = state.status, state.history.lost
-    if status.flags & RAISED and trouble & DEGRADED and isnan(y[status.blamed]):
+    status, was_lost = state.status, state.lost
+    if status.flags & RAISED and faults & DEGRADED and isnan(y[status.blamed]):
         was_lost[status.blamed] = 1
         status.flags |= LOST
     lost = int32(-1)
     if status.flags & LOST:
         for j in range(model.n):
-            if not (trouble & DEGRADED and isnan(y[j])):
+            if not (faults & DEGRADED and isnan(y[j])):
                 was_lost[j] = 0
             elif was_lost[j]:
                 lost = j
@@ -103,11 +107,12 @@ def lost_channel(model: Model, state: State, y: Pointer, trouble: Int) -> Int:
     return lost
 
 
-@outlined
-def withhold(words: Pointer, y: Pointer, trouble: Int, out: Pointer) -> None:
+@inlined
+def write_learning_verdict(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
     """The verdict of a model that is still learning."""
     verdict = as_verdict(out)
-    verdict.novelty, verdict.score, out[2] = ZERO, ZERO, _CALM
-    attend(words, y, trouble, int32(0), out)
+    verdict.novelty = verdict.score = ZERO
+    mark_normal(out)
+    update_alarm_state(words, y, faults, int32(0), out)
     if verdict.state == abi.NORMAL:
         verdict.state, verdict.novelty, verdict.score = abi.LEARNING, NAN, NAN

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from numba import float32, int32
 
-from kernels.build import inlined, max_channels
 from kernels.elementary import fixed_exp, log_fixed
-from kernels.lanes import (
+from kernels.layout import Model, triangle
+from kernels.support.build import inlined, max_channels
+from kernels.support.lanes import (
     COMPONENT_LANES,
     Int,
     Real,
@@ -21,15 +22,14 @@ from kernels.lanes import (
     where,
     wrap,
 )
-from kernels.layout import Model, triangle
-from kernels.memory import Pointer, abreast, as_floats, at, scratch
+from kernels.support.memory import Pointer, as_floats, as_vectors, at, scratch
 
 ZERO = float32(0)
 HUGE = float32(3e38)  # stands for a term that overflowed
 
 
 class Component(NamedTuple):
-    """One component or, if `values` is abreast, a group of neighbours with one to a lane."""
+    """One component or, if `values` loads vectors, a group of neighbours with one to a lane."""
 
     values: Pointer
     n: Int
@@ -43,7 +43,7 @@ def one_component(model: Model, k: Int) -> Component:
 
 @inlined
 def group(model: Model, g: Int) -> Component:
-    return Component(abreast(at(model.mixture, g * COMPONENT_LANES)), model.n, model.K)
+    return Component(as_vectors(at(model.mixture, g * COMPONENT_LANES)), model.n, model.K)
 
 
 @inlined

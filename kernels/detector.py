@@ -3,10 +3,9 @@
 from numba import int32, types, uint32
 
 from kernels.alarm import INHIBITED, LATCHED, set_blame_level
-from kernels.build import SIMD, inlined, outlined, promise
 from kernels.intake import NAN
 from kernels.judge import judge_block, judge_frame
-from kernels.lanes import FRAME_LANES, Int
+from kernels.kinds import forget_learnt, restart_kind
 from kernels.layout import (
     NEVER,
     VERDICT_WORDS,
@@ -16,20 +15,22 @@ from kernels.layout import (
     as_verdict,
     attach,
     built_with,
-    is_kind,
     learnt_words,
     open_state,
 )
-from kernels.memory import Pointer, address, as_bytes, at
-from kernels.peaks import open_peaks, prior, start_set
+from kernels.support.build import SIMD, declare_external, inlined, outlined
+from kernels.support.lanes import FRAME_LANES, Int
+from kernels.support.memory import Pointer, address, as_bytes, at
 from kernels.validation import checked_state_size, crc32
 from kernels.window import clear_window
 
 _READY = 0x4D004D00  # no usual fill pattern, and one instruction to compare with on Arm
-_SEAL_WORDS = 2  # before what was learnt: a checksum of the rest, and the model's checksum
+_SEAL_WORDS = 2  # before what was learnt: a checksum of the rest, and the model's identity
 _Words = types.CPointer(types.int32)
 _Floats = types.CPointer(types.float32)
-_push_entry = types.ExternalFunction(promise("edge_mevt_push"), int32(_Words, _Floats, _Words))
+_push_entry = types.ExternalFunction(
+    declare_external("edge_mevt_push"), int32(_Words, _Floats, _Words)
+)
 
 
 @inlined
@@ -47,17 +48,14 @@ def readiness(words: Pointer) -> Int:
 def restart(words: Pointer) -> None:
     """Forgets the frames so far, but not what they taught."""
     model, state = open_state(words)
-    status, history, span = state.status, state.history, model.header.window
-    if is_kind(model.header, abi.PEAKS):
-        peaks = open_peaks(model, state)
-        start_set(peaks)
-        peaks.set.extreme, peaks.set.score, span = 0, 0, int32(span * peaks.settings.set_size)
+    status, history = state.status, state.history
+    span = int32(model.header.window * restart_kind(model, state))
     status.flags &= INHIBITED | LATCHED
-    status.filling, status.had_gap, status.seen = 1 - span, 0, -1
+    status.filling, status.had_gap, status.seen = span - 1, 0, -1
     for j in range(model.n):
         history.last[j] = history.previous[j] = NAN
-        history.absent[j] = history.lost[j] = 0
-        history.patience[j] = NEVER
+        history.absent[j] = state.lost[j] = 0
+        history.repeats_left[j] = NEVER
     set_blame_level(model, state)
     clear_window(model, state)
 
@@ -65,10 +63,7 @@ def restart(words: Pointer) -> None:
 @outlined
 def forget(words: Pointer) -> None:
     model, state = open_state(words)
-    for i in range(learnt_words(model)):
-        state.learnt[i] = prior(model)[i] if is_kind(model.header, abi.PEAKS) else 0
-    for j in range(model.n if is_kind(model.header, abi.LEARN) else int32(0)):
-        model.frozen_limit[j] = abi.MIN_PATIENCE
+    forget_learnt(model, state)
     state.status.flags &= INHIBITED
     restart(words)
 
@@ -173,7 +168,7 @@ def save_learnt(words: Pointer, buffer: Pointer, size: Int) -> Int:
     model, state = open_state(words)
     for i in range(learnt_words(model)):
         buffer[int32(_SEAL_WORDS + i)] = state.learnt[i]
-    buffer[1] = model.header.checksum
+    buffer[1] = model.header.identity
     buffer[0] = crc32(as_bytes(buffer), uint32(4), uint32(needed))
     return needed
 
@@ -187,7 +182,7 @@ def restore_learnt(words: Pointer, buffer: Pointer, size: Int) -> Int:
     if crc32(as_bytes(buffer), uint32(4), uint32(needed)) != uint32(buffer[0]):
         return abi.BAD_CHECKSUM
     model, state = open_state(words)
-    if uint32(buffer[1]) != model.header.checksum:
+    if uint32(buffer[1]) != model.header.identity:
         return abi.OTHER_MODEL
     for i in range(learnt_words(model)):
         state.learnt[i] = buffer[int32(_SEAL_WORDS + i)]

@@ -3,11 +3,14 @@
  * Little-endian 32-bit words, with no padding:
  *   header      edge_mevt_header
  *   channels    edge_mevt_channel, field by field: every centre, then every scale, ...
- *   mixture     rows of one float per component: the cost c, the n means, then the lower
- *               triangle of W row by row. A component's density is exp(-c - |W (y - mean)|^2).
- *               With EDGE_MEVT_PEAKS, edge_mevt_peaks and its arrays are here instead.
+ *   body        by the kind of detector:
+ *               - a mixture: rows of one float per component, for the cost c, the n means, then
+ *                 the lower triangle of W row by row. A component's density is
+ *                 exp(-c - |W (y - mean)|^2).
+ *               - EDGE_MEVT_LEARN: nothing, since its Gaussian is in the state
+ *               - EDGE_MEVT_PEAKS: edge_mevt_peaks and its arrays
  *   table       one novelty per knot
- *   notes       UTF-8 JSON for the host, up to `size`; the kernel only checksums it
+ *   metadata    UTF-8 JSON for the host, up to `size`; the kernel only checksums it
  */
 #ifndef EDGE_MEVT_MODEL_H
 #define EDGE_MEVT_MODEL_H
@@ -16,7 +19,7 @@
 
 enum edge_mevt_format {
     EDGE_MEVT_MAGIC = 0x5456454d, /* "MEVT" */
-    EDGE_MEVT_VERSION = 1,
+    EDGE_MEVT_VERSION = 2,
     EDGE_MEVT_MAX_CHANNELS = 64,
     EDGE_MEVT_MAX_COMPONENTS = 256,
     EDGE_MEVT_MAX_WINDOW = 65535,
@@ -26,8 +29,8 @@ enum edge_mevt_format {
     EDGE_MEVT_MAX_LEARN = 1000000, /* float32 sums stay accurate this far */
     EDGE_MEVT_MAX_SET = 32767,
     EDGE_MEVT_MAX_TOP = 10,
-    EDGE_MEVT_MIN_PATIENCE = 120, /* frames: a shorter absence or standstill is never a fault, */
-    EDGE_MEVT_PATIENCE = 5        /* nor is one within this many times the longest normal one */
+    EDGE_MEVT_MIN_STUCK_LIMIT = 120, /* frames: a shorter absence or standstill is never a fault, */
+    EDGE_MEVT_STUCK_FACTOR = 5       /* nor is one within this many times the longest normal one */
 };
 
 /* A kernel built without a feature refuses a model that needs it. */
@@ -42,6 +45,7 @@ enum edge_mevt_feature {
     EDGE_MEVT_ALL_FEATURES = 127
 };
 
+/* Firmware may read a field by its position, so new ones go last. */
 typedef struct {
     uint32_t magic;
     uint32_t checksum; /* zlib's CRC-32 of every later byte, up to `size` */
@@ -61,6 +65,7 @@ typedef struct {
     float table_scale;
     float gumbel_location; /* past the last knot, novelty = (score - location) / scale */
     float gumbel_scale;
+    uint32_t identity; /* seals what is learnt; the same with or without metadata */
 } edge_mevt_header;
 
 typedef struct {
@@ -69,8 +74,8 @@ typedef struct {
     float marker;          /* a reading that means "missing"; NaN for none */
     uint32_t hold;         /* frames for which the last reading stands in for a missing one */
     uint32_t absent_limit; /* dead when absent for more frames than this ... */
-    uint32_t frozen_limit; /* ... or once it has repeated this often; all ones for never */
-    float persistence;     /* if above 0, the density scores y - persistence * previous y */
+    uint32_t stuck_limit;  /* ... or once it has repeated this often; all ones for never */
+    float ar1;             /* AR(1) coefficient: if above 0, y - ar1 * previous y is scored */
     float level_range;     /* if level_gain is above 0, a frame scores at least */
     float level_gain;      /* level_gain * (|y| - level_range)^2 once |y| is past the range */
 } edge_mevt_channel;

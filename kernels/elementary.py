@@ -2,8 +2,18 @@
 
 from numba import float32, int32
 
-from kernels.build import inlined, outlined
-from kernels.lanes import Int, Real, bits, frexp, from_bits, ldexp, to_float, truncate, where
+from kernels.support.build import inlined, outlined
+from kernels.support.lanes import (
+    Int,
+    Real,
+    bits,
+    frexp,
+    from_bits,
+    ldexp,
+    to_float,
+    truncate,
+    where,
+)
 
 _ONE, _HALF = float32(1), float32(0.5)
 _LOG2_E = float32(1.44269504)

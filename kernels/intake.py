@@ -8,10 +8,11 @@ from math import isnan, nan
 
 from numba import float32, int32, uint32
 
-from kernels.build import inlined, outlined
 from kernels.density import HUGE, ZERO, lesser
 from kernels.keys import key_of
-from kernels.lanes import (
+from kernels.layout import NEVER, Model, State, abi, built_with, open_state
+from kernels.support.build import inlined, outlined
+from kernels.support.lanes import (
     Int,
     Real,
     any_lane,
@@ -23,12 +24,11 @@ from kernels.lanes import (
     where,
     wrap,
 )
-from kernels.layout import NEVER, Model, State, abi, built_with, open_state
-from kernels.memory import Pointer, at
+from kernels.support.memory import Pointer, at
 
 NAN = float32(nan)
 
-# What was wrong with a frame. With DEAD, the low bits name the channel, as a key's do.
+# A frame's fault flags. With DEAD, the low bits name the channel, as a key's do.
 DEAD = 1 << 8
 DEGRADED = 1 << 9
 EMPTY = 1 << 10
@@ -48,15 +48,15 @@ def has_levels(model: Model) -> bool:
 
 @inlined
 def take_regular(model: Model, state: State, frames: Pointer, y: Pointer) -> bool:
-    """Takes in frames if no reading is missing and none can be frozen; else does nothing."""
+    """Takes in frames if no reading is missing and none can be stuck; else does nothing."""
     history, count = state.history, lane_count(y[0])
-    total, patient = y[0], history.patience[0] > uint32(count)
+    total, unstuck = y[0], history.repeats_left[0] > uint32(count)
     for j in range(int32(1), model.n):
         total = total + y[j]
-        patient &= history.patience[j] > uint32(count)
+        unstuck &= history.repeats_left[j] > uint32(count)
     if built_with(abi.LEVELS):  # prediction would turn two infinities into a NaN
         total = total - total
-    if any_lane(total != total) or not patient:
+    if any_lane(total != total) or not unstuck:
         return False
     for j in range(model.n):
         count_repeats(model, state, j, at(frames, j), count)
@@ -72,8 +72,8 @@ def count_repeats(model: Model, state: State, j: Int, readings: Pointer, count: 
     while run < count and bits(readings[int32((count - 1 - run) * model.n)]) == bits(newest):
         run = int32(run + 1)
     unbroken = (run == count) & (bits(history.last[j]) == bits(newest))
-    afresh = uint32(model.frozen_limit[j] - (run - 1))
-    history.patience[j] = where(unbroken, uint32(history.patience[j] - run), afresh)
+    afresh = uint32(model.stuck_limit[j] - (run - 1))
+    history.repeats_left[j] = where(unbroken, uint32(history.repeats_left[j] - run), afresh)
     history.last[j] = newest
 
 
@@ -82,7 +82,7 @@ def take_irregular(words: Pointer, frame: Pointer, y: Pointer) -> Int:
     """Takes in any one frame. Holds slow channels, and reports missing and dead ones."""
     model, state = open_state(words)
     channel, history = model.channel, state.history
-    trouble = int32(EMPTY)
+    faults = int32(EMPTY)
     for j in range(model.n):
         y[j] = standardise(model, j, frame[j])
         absent = history.absent[j] if state.status.had_gap and isnan(y[j]) else uint32(0)
@@ -91,15 +91,15 @@ def take_irregular(words: Pointer, frame: Pointer, y: Pointer) -> Int:
             if built_with(abi.HOLD) and absent <= channel.hold[j]:
                 y[j] = standardise(model, j, history.last[j])
         else:
-            least = NEVER if model.frozen_limit[j] == NEVER else uint32(1)  # so that it cannot wrap
-            history.patience[j] = max(history.patience[j], least)
+            least = NEVER if model.stuck_limit[j] == NEVER else uint32(1)  # so that it cannot wrap
+            history.repeats_left[j] = max(history.repeats_left[j], least)
             count_repeats(model, state, j, at(frame, j), int32(1))
         history.absent[j] = absent
-        if (history.patience[j] == 0 or absent > channel.absent_limit[j]) and not trouble & DEAD:
-            trouble = int32(trouble | DEAD | j)
-        trouble = int32(trouble | DEGRADED | UNSCORED if isnan(y[j]) else trouble & ~EMPTY)
+        if (history.repeats_left[j] == 0 or absent > channel.absent_limit[j]) and not faults & DEAD:
+            faults = int32(faults | DEAD | j)
+        faults = int32(faults | DEGRADED | UNSCORED if isnan(y[j]) else faults & ~EMPTY)
     state.status.had_gap = 1
-    return trouble
+    return faults
 
 
 @inlined
@@ -123,7 +123,7 @@ def level_key(model: Model, y: Pointer) -> Int:
 def can_predict(model: Model, state: State) -> bool:
     """Whether every drifting channel has a finite predecessor."""
     for j in range(model.n):
-        if model.channel.persistence[j] > ZERO and not abs(state.history.previous[j]) < HUGE:
+        if model.channel.ar1[j] > ZERO and not abs(state.history.previous[j]) < HUGE:
             return False
     return True
 
@@ -136,8 +136,8 @@ def predict(model: Model, state: State, y: Pointer) -> bool:
     """
     previous, unscored = state.history.previous, False
     for j in range(model.n):
-        if model.channel.persistence[j] > ZERO:
-            error = y[j] - model.channel.persistence[j] * preceding(y[j], previous[j])
+        if model.channel.ar1[j] > ZERO:
+            error = y[j] - model.channel.ar1[j] * preceding(y[j], previous[j])
             y[j], previous[j] = error, last_lane(y[j])
             unscored |= any_lane(error != error)
     return unscored

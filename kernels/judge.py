@@ -5,8 +5,7 @@ Only its two ends keep state, so a block takes the middle, the density, in lanes
 
 from numba import int32, uint32
 
-from kernels.alarm import conclude, conclude_calmly, withhold
-from kernels.build import inlined, max_channels, max_components, outlined
+from kernels.alarm import write_calm_verdict, write_verdict
 from kernels.density import (
     HUGE,
     ZERO,
@@ -31,21 +30,19 @@ from kernels.intake import (
     take_regular,
 )
 from kernels.keys import key_of, larger
-from kernels.lanes import COMPONENT_LANES, FRAME_LANES, Int, Real, bits, highest_word, like
+from kernels.kinds import has_density, judge_without_density
 from kernels.layout import (
     STATUS_WORDS,
     VERDICT_WORDS,
     Model,
     State,
-    abi,
     as_status,
     as_verdict,
-    is_kind,
 )
-from kernels.learner import is_learning, learn
-from kernels.memory import Pointer, as_floats, as_words, at, copy_words, gather, scratch
-from kernels.peaks import judge_peaks
 from kernels.projection import blame, partial_terms
+from kernels.support.build import inlined, max_channels, max_components, outlined
+from kernels.support.lanes import COMPONENT_LANES, FRAME_LANES, Int, Real, bits, highest_word, like
+from kernels.support.memory import Pointer, as_floats, as_words, at, copy_words, gather, scratch
 from kernels.window import slide
 
 
@@ -55,22 +52,18 @@ def judge_frame(model: Model, state: State, frame: Pointer, out: Pointer) -> Non
     terms = scratch(cost(group(model, 0)), (max_components() - 1) // COMPONENT_LANES + 1)
     for j in range(model.n):
         y[j] = standardise(model, j, frame[j])
-    trouble = int32(0)
+    faults = int32(0)
     if not take_regular(model, state, frame, y):
-        trouble = take_irregular(state.words, frame, y)
-    if is_kind(model.header, abi.PEAKS):
-        judge_peaks(state.words, y, trouble, out)
-        return
-    if is_learning(model, state):
-        withhold(state.words, y, trouble, out)
-        learn(state.words, y)
+        faults = take_irregular(state.words, frame, y)
+    if not has_density(model, state):
+        judge_without_density(model, state, y, faults, out)
         return
 
     level = int32(0)
     if has_levels(model):
         level = level_key(model, y)
-        trouble = int32(trouble | UNSCORED) if predict(model, state, y) else trouble
-    if trouble & UNSCORED:
+        faults = int32(faults | UNSCORED) if predict(model, state, y) else faults
+    if faults & UNSCORED:
         partial_terms(state.words, y, terms)
     elif model.K == 1:
         terms[0] = like(terms[0], term(one_component(model, 0), y))
@@ -79,7 +72,7 @@ def judge_frame(model: Model, state: State, frame: Pointer, out: Pointer) -> Non
             terms[g] = real_only(model, g, term(group(model, g), y))
     key = keyed(state, frame_score(model, terms), y, as_floats(terms), int32(1), out)
     key = larger(key, level) if has_levels(model) else key
-    conclude(model, state, y, trouble, slide(model, state, key), out)
+    write_verdict(model, state, y, faults, slide(model, state, key), out)
 
 
 @inlined
@@ -88,7 +81,7 @@ def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> bo
     lanes = gather(frames, 0)
     y, terms = scratch(lanes, max_channels()), scratch(lanes, max_components())
     scores, levels = scratch(lanes, 1), scratch(bits(lanes), 1)
-    if is_kind(model.header, abi.PEAKS) or is_learning(model, state):
+    if not has_density(model, state):
         return False
     if has_levels(model) and not can_predict(model, state):
         return False
@@ -113,7 +106,7 @@ def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> bo
         verdict = at(out, i * VERDICT_WORDS)
         key = keyed(state, as_floats(scores)[i], its_y, its_terms, int32(FRAME_LANES), verdict)
         extreme = slide(model, state, larger(key, as_words(levels)[i]))
-        conclude(model, state, its_y, int32(0), extreme, verdict)
+        write_verdict(model, state, its_y, int32(0), extreme, verdict)
     return True
 
 
@@ -122,12 +115,13 @@ def pass_calmly(model: Model, state: State, scores: Pointer, levels: Pointer, ou
     """A block in which nothing needs attention. Its own copy of the status stays in registers."""
     copy = scratch(int32(0), STATUS_WORDS)
     copy_words(copy, state.words, STATUS_WORDS)
-    own = State(state.words, as_status(copy), state.history, state.learnt, state.window)
+    words, _, history, lost, learnt, working, window = state
+    own = State(words, as_status(copy), history, lost, learnt, working, window)
     for i in range(int32(FRAME_LANES)):
         verdict = at(out, i * VERDICT_WORDS)
         as_verdict(verdict).score = scores[i]
         key = larger(key_of(scores[i]), levels[i]) if has_levels(model) else key_of(scores[i])
-        conclude_calmly(model, own.status, slide(model, own, key), verdict)
+        write_calm_verdict(model, own.status, slide(model, own, key), verdict)
     copy_words(state.words, copy, STATUS_WORDS)
 
 

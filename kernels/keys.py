@@ -6,9 +6,9 @@ integer comparisons. A score loses at most 8 parts in a million.
 
 from numba import int32
 
-from kernels.build import inlined
-from kernels.lanes import Int, Real, bits, from_bits, wrap
 from kernels.layout import abi
+from kernels.support.build import inlined
+from kernels.support.lanes import Int, Real, bits, from_bits, wrap
 
 _CHANNEL = abi.MAX_CHANNELS - 1
 _SCORE = int32(~_CHANNEL)

@@ -5,20 +5,29 @@ Until then the mixture's rows hold the mean about the first reading, and Welford
 
 from numba import float32, int32, uint32
 
-from kernels.alarm import INHIBITED
-from kernels.build import inlined, outlined
+from kernels.alarm import INHIBITED, write_learning_verdict
 from kernels.density import ZERO
 from kernels.elementary import sqrt
-from kernels.lanes import Int, Real
-from kernels.layout import NEVER, Model, State, abi, as_habits, is_kind, open_state, triangle
-from kernels.memory import Pointer, Record, at
+from kernels.layout import (
+    NEVER,
+    Model,
+    State,
+    abi,
+    as_statistics,
+    learnt_words,
+    open_state,
+    triangle,
+)
+from kernels.support.build import inlined, outlined
+from kernels.support.lanes import Int, Real
+from kernels.support.memory import Pointer, Record, at
 
 _ONE, _TWO = float32(1), float32(2)
 TOO_LARGE = float32(1e15)  # its square would swamp float32
 RESOLUTION = float32(1e-6)  # of a reading: a constant channel alarms on any real change
 TINY = float32(1e-24)
 _RIDGE = float32(1e-5)  # of each variance, so that duplicated channels stay invertible
-_MOST_PERSISTENT = float32(0.999)
+_MAX_AR1 = float32(0.999)
 
 
 @inlined
@@ -28,12 +37,12 @@ def frames_learnt(model: Model, state: State) -> Pointer:
 
 @inlined
 def is_learning(model: Model, state: State) -> bool:
-    return is_kind(model.header, abi.LEARN) and frames_learnt(model, state)[0] < model.header.learn
+    return frames_learnt(model, state)[0] < model.header.learn
 
 
 @inlined
-def habits_of(model: Model, state: State) -> Record:
-    return as_habits(at(frames_learnt(model, state), 1), model.n)
+def statistics_of(model: Model, state: State) -> Record:
+    return as_statistics(at(frames_learnt(model, state), 1), model.n)
 
 
 @inlined
@@ -42,11 +51,37 @@ def row(model: Model, i: Int) -> Pointer:
     return at(model.mixture, 1 + model.n + triangle(i))
 
 
+@inlined
+def forget_gaussian(model: Model, state: State) -> None:
+    for i in range(learnt_words(model)):
+        state.learnt[i] = 0
+    for j in range(model.n):
+        model.stuck_limit[j] = abi.MIN_STUCK_LIMIT
+
+
+@inlined
+def repeats_of(state: State) -> Pointer:
+    """By channel, how often in a row the latest reading has been repeated."""
+    return state.working
+
+
+@inlined
+def restart_learner(model: Model, state: State) -> None:
+    for j in range(model.n):
+        repeats_of(state)[j] = 0
+
+
 @outlined
-def learn(words: Pointer, y: Pointer) -> None:
-    """One frame. Only complete and finite ones teach. y is overwritten."""
+def learn(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
+    """One frame of the learning period. Only complete and finite ones teach. y is overwritten."""
+    write_learning_verdict(words, y, faults, out)
     model, state = open_state(words)
-    n, mean, habits, history = model.n, at(model.mixture, 1), habits_of(model, state), state.history
+    n, mean, statistics, history = (
+        model.n,
+        at(model.mixture, 1),
+        statistics_of(model, state),
+        state.history,
+    )
     for j in range(n):
         if not abs(y[j]) < TOO_LARGE or state.status.flags & INHIBITED:
             return
@@ -54,10 +89,10 @@ def learn(words: Pointer, y: Pointer) -> None:
     count = float32(frames_learnt(model, state)[0])
     for j in range(n):
         if count == _ONE:
-            habits.origin[j] = y[j]
-        note_step(habits, history, j, abs(y[j] - history.previous[j]))
+            statistics.origin[j] = y[j]
+        note_step(statistics, state, j, abs(y[j] - history.previous[j]))
         history.previous[j] = y[j]
-        y[j] = (y[j] - habits.origin[j]) - mean[j]
+        y[j] = (y[j] - statistics.origin[j]) - mean[j]
         mean[j] += y[j] / count
     for i in range(n):
         scatter, weighted = row(model, i), y[i] * ((count - _ONE) / count)
@@ -68,37 +103,37 @@ def learn(words: Pointer, y: Pointer) -> None:
 
 
 @inlined
-def note_step(habits: Record, history: Record, j: Int, step: Real) -> None:
-    """While learning, `lost` is free to count repeats. The limit keeps well ahead of them."""
-    history.lost[j] = history.lost[j] + 1 if step == ZERO else 0
-    limit = uint32(abi.PATIENCE * history.lost[j])
-    habits.frozen_limit[j] = history.patience[j] = max(habits.frozen_limit[j], limit)
+def note_step(statistics: Record, state: State, j: Int, step: Real) -> None:
+    """The stuck limit keeps well ahead of the repeats."""
+    repeats = repeats_of(state)
+    repeats[j] = repeats[j] + 1 if step == ZERO else 0
+    limit = max(statistics.stuck_limit[j], uint32(abi.STUCK_FACTOR * repeats[j]))
+    statistics.stuck_limit[j] = state.history.repeats_left[j] = limit
     if step > ZERO:
-        habits.roughness[j] += step * step
-        if habits.finest[j] == ZERO or step < habits.finest[j]:
-            habits.finest[j] = step
+        statistics.roughness[j] += step * step
+        if statistics.finest[j] == ZERO or step < statistics.finest[j]:
+            statistics.finest[j] = step
 
 
 @inlined
 def finish(model: Model, state: State, count: Real) -> None:
-    mean, habits = at(model.mixture, 1), habits_of(model, state)
-    scale = _TWO * inflation(model, habits, count) / (count - _ONE)
+    mean, statistics = at(model.mixture, 1), statistics_of(model, state)
+    scale = _TWO * inflation(model, statistics, count) / (count - _ONE)
     for i in range(model.n):
-        mean[i] += habits.origin[i]
+        mean[i] += statistics.origin[i]
         twice = row(model, i)  # the covariance, which is what W is the inverse factor of
         for j in range(int32(i + 1)):
             twice[j] *= scale
-        step, least = habits.finest[i], mean[i] * RESOLUTION
+        step, least = statistics.finest[i], mean[i] * RESOLUTION
         twice[i] += twice[i] * _RIDGE + step * step / float32(6) + least * least + TINY
         if step == ZERO:
-            habits.frozen_limit[i] = state.history.patience[i] = NEVER
-        state.history.lost[i] = 0
+            statistics.stuck_limit[i] = state.history.repeats_left[i] = NEVER
     factorise(model)
     invert(model)
 
 
 @inlined
-def inflation(model: Model, habits: Record, count: Real) -> Real:
+def inflation(model: Model, statistics: Record, count: Real) -> Real:
     """How much to widen the covariance because correlated frames are worth fewer.
 
     With lag-1 correlation r, a mean is worth (1 - r) / (1 + r) of its frames and a covariance
@@ -107,9 +142,9 @@ def inflation(model: Model, habits: Record, count: Real) -> Real:
     """
     n, extra = float32(model.n), ZERO
     for j in range(model.n):
-        if habits.roughness[j] > ZERO:
-            r = _ONE - habits.roughness[j] / (_TWO * row(model, j)[j])
-            r = min(max(r + (_ONE + float32(4) * r) / count, ZERO), _MOST_PERSISTENT)  # unbiased
+        if statistics.roughness[j] > ZERO:
+            r = _ONE - statistics.roughness[j] / (_TWO * row(model, j)[j])
+            r = min(max(r + (_ONE + float32(4) * r) / count, ZERO), _MAX_AR1)  # unbiased
             for_mean, for_covariance = _TWO * r / (_ONE - r), _TWO * r * r / (_ONE - r * r)
             extra += _TWO * for_mean + (model.header.alarm_level + n / _TWO + _ONE) * for_covariance
     return _ONE + extra / (n * count)

@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 from numba import float32, int32
 
-from kernels.alarm import INHIBITED, conclude, withhold
-from kernels.build import inlined, outlined
+from kernels.alarm import INHIBITED, write_learning_verdict, write_verdict
 from kernels.density import HUGE, ZERO, lesser
 from kernels.elementary import exp, fixed_exp, log, log_fixed, sqrt
 from kernels.keys import key_of
-from kernels.lanes import Int, Real, bits
 from kernels.layout import (
     PEAKS_WORDS,
     POSTERIOR_WORDS,
@@ -26,11 +24,14 @@ from kernels.layout import (
     as_posterior,
     as_set,
     as_verdict,
+    learnt_words,
     open_state,
     tracks,
 )
 from kernels.learner import RESOLUTION, TINY, TOO_LARGE
-from kernels.memory import Pointer, Record, as_floats, as_words, at
+from kernels.support.build import inlined, outlined
+from kernels.support.lanes import Int, Real, bits
+from kernels.support.memory import Pointer, Record, as_floats, as_words, at
 from kernels.window import slide
 
 _ONE, _HALF = float32(1), float32(0.5)
@@ -50,15 +51,42 @@ class Peaks(NamedTuple):
 
 @inlined
 def open_peaks(model: Model, state: State) -> Peaks:
-    count, mean = tracks(model), as_floats(at(state.learnt, POSTERIOR_WORDS))
-    b, current = at(mean, count), at(mean, 2 * count)
-    settings, posterior = as_peaks(model.mixture), as_posterior(state.learnt)
-    return Peaks(settings, posterior, mean, b, as_set(current), at(current, SET_WORDS), count)
+    count, mean = tracks(model.body, model.n), as_floats(at(state.learnt, POSTERIOR_WORDS))
+    settings, posterior = as_peaks(model.body), as_posterior(state.learnt)
+    current, top = as_set(state.working), as_floats(at(state.working, SET_WORDS))
+    return Peaks(settings, posterior, mean, at(mean, count), current, top, count)
 
 
 @inlined
-def prior(model: Model) -> Pointer:
-    return as_words(at(model.mixture, PEAKS_WORDS + model.K))
+def centroid(model: Model, k: Int) -> Real:
+    return model.body[int32(PEAKS_WORDS + k)]
+
+
+@inlined
+def peaks_in_range(model: Model) -> bool:
+    settings = as_peaks(model.body)
+    return (
+        1 <= settings.top <= abi.MAX_TOP
+        and settings.top <= settings.set_size <= abi.MAX_SET
+        and abi.MAXIMA <= settings.sides <= abi.MAXIMA | abi.MINIMA
+        and settings.scale > ZERO
+    )
+
+
+@inlined
+def forget_peaks(model: Model, state: State) -> None:
+    prior = as_words(at(model.body, PEAKS_WORDS + model.K))
+    for i in range(learnt_words(model)):
+        state.learnt[i] = prior[i]
+
+
+@inlined
+def restart_peaks(model: Model, state: State) -> Int:
+    """Returns the size of a set."""
+    peaks = open_peaks(model, state)
+    start_set(peaks)
+    peaks.set.extreme, peaks.set.score = 0, 0
+    return peaks.settings.set_size
 
 
 @inlined
@@ -69,7 +97,7 @@ def start_set(peaks: Peaks) -> None:
 
 
 @outlined
-def judge_peaks(words: Pointer, y: Pointer, trouble: Int, out: Pointer) -> None:
+def judge_peaks(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
     """One frame. Its verdict is that of the last finished set."""
     model, state = open_state(words)
     peaks = open_peaks(model, state)
@@ -79,7 +107,7 @@ def judge_peaks(words: Pointer, y: Pointer, trouble: Int, out: Pointer) -> None:
             value = -value
         keep_if_top(at(peaks.top, track * peaks.settings.top), peaks.settings.top, value)
         peaks.set.spoilt |= not abs(value) < TOO_LARGE
-    peaks.set.spoilt |= trouble | state.status.flags & INHIBITED
+    peaks.set.spoilt |= faults | state.status.flags & INHIBITED
     peaks.set.filled += 1
 
     ready = peaks.posterior.sets >= peaks.settings.warm_up
@@ -92,9 +120,9 @@ def judge_peaks(words: Pointer, y: Pointer, trouble: Int, out: Pointer) -> None:
         start_set(peaks)
     if ready:
         as_verdict(out).score = peaks.set.score
-        conclude(model, state, y, trouble, peaks.set.extreme, out)
+        write_verdict(model, state, y, faults, peaks.set.extreme, out)
     else:
-        withhold(words, y, trouble, out)
+        write_learning_verdict(words, y, faults, out)
 
 
 @inlined
@@ -143,7 +171,7 @@ def score_set(model: Model, peaks: Peaks) -> Int:
             model, posterior.a, region if region < model.K else region - model.K
         )
         for k in range(model.K):
-            offset = model.mixture[int32(PEAKS_WORDS + k)] / sqrt(posterior.beta)
+            offset = centroid(model, k) / sqrt(posterior.beta)
             term = gumbel_score(peaks.settings, precision * t - offset)
             if region < model.K:
                 nearest = lesser(term, nearest)
@@ -161,7 +189,7 @@ def slice_precision(model: Model, a: Real, k: Int) -> Real:
     The cube root of a gamma variable is all but normal (Wilson and Hilferty).
     """
     spread = _ONE / (float32(3) * sqrt(a))
-    root = max(_ONE - spread * spread + model.mixture[int32(PEAKS_WORDS + k)] * spread, RESOLUTION)
+    root = max(_ONE - spread * spread + centroid(model, k) * spread, RESOLUTION)
     return root * sqrt(root)
 
 

@@ -9,7 +9,6 @@ from math import isnan
 
 from numba import float32, int32
 
-from kernels.build import inlined, max_channels, outlined
 from kernels.density import (
     HUGE,
     ZERO,
@@ -22,9 +21,10 @@ from kernels.density import (
     one_component,
     real_only,
 )
-from kernels.lanes import Int, Real, like
 from kernels.layout import open_state
-from kernels.memory import Pointer, at, scratch
+from kernels.support.build import inlined, max_channels, outlined
+from kernels.support.lanes import Int, Real, like
+from kernels.support.memory import Pointer, at, scratch
 
 _FAR = float32(1e9)  # blame clips deviations here, so that its squares stay finite
 

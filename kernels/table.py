@@ -2,10 +2,10 @@
 
 from numba import float32, int32, uint32
 
-from kernels.build import inlined
 from kernels.density import HUGE, lesser
-from kernels.lanes import Real, bits, from_bits, shift_left, shift_right
 from kernels.layout import Model
+from kernels.support.build import inlined
+from kernels.support.lanes import Real, bits, from_bits, shift_left, shift_right
 
 _ONE = float32(1)
 _ONE_BITS = 0x3F800000

@@ -2,16 +2,8 @@
 
 from numba import float32, int32, uint32
 
-from kernels.build import (
-    built_features,
-    inlined,
-    is_generic,
-    max_channels,
-    max_components,
-    outlined,
-)
 from kernels.density import HUGE, ZERO
-from kernels.lanes import Int, Real
+from kernels.kinds import body_in_range
 from kernels.layout import (
     CHANNEL_WORDS,
     HEADER_WORDS,
@@ -19,12 +11,19 @@ from kernels.layout import (
     Model,
     abi,
     as_header,
-    as_peaks,
-    is_kind,
     open_model,
     words_before_window,
 )
-from kernels.memory import Pointer, Record, address, as_bytes, at
+from kernels.support.build import (
+    built_features,
+    inlined,
+    is_generic,
+    max_channels,
+    max_components,
+    outlined,
+)
+from kernels.support.lanes import Int, Real
+from kernels.support.memory import Pointer, Record, address, as_bytes, at
 from kernels.window import window_words
 
 _KINDS = abi.LEARN | abi.PEAKS
@@ -95,7 +94,6 @@ def header_in_range(header: Record) -> bool:
         and header.size >= uint32(4 * (HEADER_WORDS + CHANNEL_WORDS * n + PEAKS_WORDS))
         and 0 <= header.learn <= abi.MAX_LEARN
         and header.features & _KINDS != _KINDS
-        and (not header.features & abi.LEARN or (K == 1 and header.learn > n))
         and (header.rank > 1) == (header.features & abi.RANK != 0)
         and ZERO < header.clear_level <= header.alarm_level < HUGE
         and positive(header.table_origin)
@@ -121,21 +119,13 @@ def values_in_range(model: Model) -> bool:
     for j in range(model.n):
         if not (finite(channel.centre[j]) and positive(channel.scale[j])):
             return False
-        if channel.frozen_limit[j] < uint32(abi.MIN_PATIENCE):  # which is longer than a block
+        if channel.stuck_limit[j] < uint32(abi.MIN_STUCK_LIMIT):  # which is longer than a block
             return False
-        if not finite(channel.persistence[j] + channel.level_range[j] + channel.level_gain[j]):
+        if not finite(channel.ar1[j] + channel.level_range[j] + channel.level_gain[j]):
             return False
-    value, end = model.mixture, at(model.table, model.header.knots)
+    value, end = model.body, at(model.table, model.header.knots)
     while address(value) < address(end):  # the small integers among them pass as finite
         if not finite(value[0]):
             return False
         value = at(value, 1)
-    if is_kind(model.header, abi.PEAKS):
-        peaks = as_peaks(model.mixture)
-        return (
-            1 <= peaks.top <= abi.MAX_TOP
-            and peaks.top <= peaks.set_size <= abi.MAX_SET
-            and abi.MAXIMA <= peaks.sides <= abi.MAXIMA | abi.MINIMA
-            and positive(peaks.scale)
-        )
-    return True
+    return body_in_range(model)

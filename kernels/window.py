@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from numba import int32
 
-from kernels.build import inlined, outlined
 from kernels.keys import larger
-from kernels.lanes import Int
 from kernels.layout import Model, State, abi, built_with
-from kernels.memory import Pointer, Record, as_shorts, at
+from kernels.support.build import inlined, outlined
+from kernels.support.lanes import Int
+from kernels.support.memory import Pointer, Record, as_shorts, at
 
 
 @inlined

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from edge_mevt.cli.main import main
+from edge_mevt.logs import text
 
 settings.register_profile(
     "seeded",
@@ -61,3 +62,8 @@ def cli(capsys):
         return Outcome(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 2000)

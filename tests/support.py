@@ -6,7 +6,7 @@ import numpy as np
 from scipy import signal, special, stats
 
 from edge_mevt import NoveltyDetector, State
-from edge_mevt.runtime.abi import HEADER
+from edge_mevt.model.abi import HEADER
 
 
 def mixture(n, K, seed=0):
@@ -40,10 +40,10 @@ def standard(n=2, **settings):
     return NoveltyDetector.from_mixture([1], np.zeros((1, n)), np.eye(n)[None], **settings)
 
 
-def noise(count, n=2, seed=0, persistence=0.0):
+def noise(count, n=2, seed=0, ar1=0.0):
     shocks = np.random.default_rng(seed).normal(size=(count, n))
-    shocks[1:] *= np.sqrt(1 - persistence**2)
-    return signal.lfilter([1], [1, -persistence], shocks, axis=0)
+    shocks[1:] *= np.sqrt(1 - ar1**2)
+    return signal.lfilter([1], [1, -ar1], shocks, axis=0)
 
 
 def roughen(x, seed=0):

@@ -53,7 +53,7 @@ def test_a_missing_value_does_not_silence_the_alarm():
 
 @pytest.mark.parametrize("drift", ["auto", [0]])
 def test_a_sustained_shift_does_not_fade(drift):
-    heart_rate = 84 + 18 * noise(20_000, 1, persistence=0.98)
+    heart_rate = 84 + 18 * noise(20_000, 1, ar1=0.98)
     x = np.vstack([heart_rate[:100], np.full((3600, 1), 200)])
     assert NoveltyDetector(drift=drift).fit(heart_rate).scan(x).alarm[100:].all()
 
@@ -103,7 +103,7 @@ def test_a_duplicated_channel_is_named_and_harmless():
 
 
 def test_units_do_not_change_the_alarms():
-    x = noise(8000, 3, persistence=0.5)
+    x = noise(8000, 3, ar1=0.5)
     x[4000:] *= 1.4
     alarms = [
         NoveltyDetector().fit(x[:4000] * unit + unit).scan(x[4000:] * unit + unit).alarm

@@ -21,9 +21,7 @@ def test_the_wheel_runs_outside_the_checkout_and_hides_its_kernels(tmp_path):
     }
     assert (site / "firmware_bridge/firmware/main.c").exists()
 
-    script = (
-        "import edge_mevt.runtime.abi as a, edge_mevt.cli.main as m; print(a.KERNELS); m.main()"
-    )
+    script = "import edge_mevt.model.abi as a, edge_mevt.cli.main as m; print(a.KERNELS); m.main()"
     for arguments in (
         ["blank", "--channels", "2", "-o", "m.mevt"],
         ["export", "m.mevt", "--target", "rv32imc", "-o", "out"],
@@ -48,3 +46,9 @@ def test_the_readmes_commands_run(cli, tmp_path, monkeypatch):
     for command in commands:
         outcome = cli(*shlex.split(command, comments=True))
         assert outcome.code == 0, outcome.err
+
+
+def test_few_files_lie_loose_and_no_test_imports_a_benchmark():
+    assert len([path for path in (ROOT / "edge_mevt").iterdir() if path.is_file()]) <= 10
+    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("*.py"))
+    assert not re.findall(r"^(?:from|import) benchmarks.*", tests, re.M)

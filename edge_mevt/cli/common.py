@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.names import printable
-from edge_mevt.runtime.model import Model
+from edge_mevt.model.metadata import Reading
+from edge_mevt.model.model import Model
+from edge_mevt.text import printable
 
 if TYPE_CHECKING:
     from edge_mevt.logs.reader import ReadOptions
@@ -107,9 +108,8 @@ def read_options(
     return ReadOptions(separator, decimal, time, by, missing_words, listed(absent))
 
 
-def remembered(options: "ReadOptions") -> dict[str, Any]:
-    """What a model keeps of how its logs were read, since later logs will be like them."""
-    return {"missing_words": list(options.missing_words), "time": options.time, "by": options.by}
+def remembered(options: "ReadOptions") -> Reading:
+    return Reading(list(options.missing_words), options.time, options.by)
 
 
 def for_model(
@@ -119,20 +119,16 @@ def for_model(
     sample_rate: float | None = None,
 ) -> "ReadOptions":
     """Adds what the model remembers, and its recipe if its channels are a waveform's bands."""
-    kept = model.notes.get("reading", {})
-    words = [*options.missing_words, *kept.get("missing_words", ())]
-    options = replace(
-        options, missing_words=words, usual_time=kept.get("time"), usual_by=kept.get("by")
-    )
-    if "bands" not in model.notes:
+    kept = model.metadata.reading
+    words = [*options.missing_words, *kept.missing_words]
+    options = replace(options, missing_words=words, usual_time=kept.time, usual_by=kept.by)
+    if not kept.bands:
         if waveform or sample_rate:
             raise EdgeMevtError("this model was not fitted on waveforms")
         return options
-    from edge_mevt.logs.bands import Recipe
     from edge_mevt.logs.waveform import as_bands
 
-    recipe = Recipe(**model.notes["bands"])
-    return as_bands(options, recipe, waveform or model.notes["waveform"], sample_rate)
+    return as_bands(options, kept.bands, waveform or kept.waveform, sample_rate)
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:

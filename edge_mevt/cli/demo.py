@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from edge_mevt.analysis.episodes import Tally
 from edge_mevt.cli import common
 from edge_mevt.cli.common import say
 from edge_mevt.cli.scan import say_tally
 from edge_mevt.detector import NoveltyDetector
-from edge_mevt.episodes import Tally
 from edge_mevt.files import replacing
 
 
@@ -26,7 +26,7 @@ def demo(
 ) -> None:
     """Fit and scan a simulated patient. Needs no data and no hardware."""
     from edge_mevt import simulation
-    from edge_mevt.plotting import timeline_figure
+    from edge_mevt.analysis.plotting import timeline_figure
 
     common.refuse_overwriting([output], [])
     rng = np.random.default_rng(2)

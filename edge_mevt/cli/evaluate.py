@@ -10,8 +10,8 @@ import typer
 from edge_mevt.cli import common
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.files import replacing
-from edge_mevt.runtime.model import Model
-from edge_mevt.summary import duration, percent, rounded
+from edge_mevt.runtime.vetting import load_model
+from edge_mevt.text import duration, percent, rounded
 
 
 def evaluate(
@@ -31,11 +31,11 @@ def evaluate(
     missing: common.MissingWords = None,
 ) -> None:
     """Measure a model on labelled logs, beside simpler methods and other windows."""
-    from edge_mevt import evaluation
+    from edge_mevt.analysis import evaluation
+    from edge_mevt.analysis.scanning import read_stretches
     from edge_mevt.logs.reader import log_files
-    from edge_mevt.scanning import read_stretches
 
-    loaded, paths, recordings = Model.load(model), log_files(files), []
+    loaded, paths, recordings = load_model(model), log_files(files), []
     common.refuse_overwriting([output], [model, *paths])
     options = common.read_options(separator, decimal, time, by, absent, missing or [])
     with common.working("Reading", len(paths)) as progress:
@@ -48,7 +48,7 @@ def evaluate(
             progress(done)
     outcome, curves = evaluation.evaluate(loaded, recordings)
     if output:
-        from edge_mevt.plotting import alert_time_figure
+        from edge_mevt.analysis.plotting import alert_time_figure
 
         with replacing(output) as file:
             alert_time_figure(curves[:3]).savefig(file, format="png", dpi=100)

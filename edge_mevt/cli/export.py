@@ -9,7 +9,7 @@ from edge_mevt.cli import common
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.export.targets import NAMES
-from edge_mevt.runtime.model import Model
+from edge_mevt.runtime.vetting import load_model
 
 
 def _capacity(what: str) -> Any:
@@ -48,7 +48,7 @@ def export(
     """Write the kernel, the model and a C header for firmware. Needs no cross compiler."""
     from edge_mevt.export.bundle import Capacity, bundle, default_name
 
-    loaded, capacity = Model.load(model), None
+    loaded, capacity = load_model(model), None
     asked = (max_channels, max_components, max_window)
     if generic or asked != (None, None, None):
         shape = loaded.shape

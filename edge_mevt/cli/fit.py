@@ -11,11 +11,13 @@ from edge_mevt.cli import common
 from edge_mevt.cli.common import listed, say, say_json
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.like import check_like, settings_like
-from edge_mevt.fitting.settings import TAILS, Settings
 from edge_mevt.fitting.training import Recording
-from edge_mevt.names import positions
-from edge_mevt.runtime.model import Model
-from edge_mevt.summary import as_json, describe, plural
+from edge_mevt.model.file import write_model
+from edge_mevt.model.model import Model
+from edge_mevt.model.settings import TAILS, Settings
+from edge_mevt.model.summary import as_json, describe
+from edge_mevt.runtime.vetting import load_model
+from edge_mevt.text import plural, positions
 
 if TYPE_CHECKING:
     from edge_mevt.logs.corpus import Corpus
@@ -71,7 +73,7 @@ def fit(
     asked |= given(false_alarms=false_alarms, components=components, density=density, tail=tail)
     if drift is not None:
         asked["drift"] = drift.lower() if drift.lower() in ("auto", "off") else listed(drift)
-    old = Model.load(like) if like else None
+    old = load_model(like) if like else None
     settings = settings_like(old, asked) if old else Settings(**asked)
     markers, words = markers_and_words(missing or [])
     options = common.read_options(separator, decimal, time, by, absent, words)
@@ -85,13 +87,8 @@ def fit(
     rate = rate or corpus.rate() or settings.rate
     settings = replace(settings, rate=rate, **gap_settings(markers, hold, corpus.names))
     with common.working("Fitting"):
-        model = model_from_recordings(
-            recordings_of(corpus, settings.window), corpus.names, settings
-        )
-    for episode in model.notes["training"]["extremes"]:
-        logged = corpus.recordings[episode["recording"]]
-        episode["where"] = f"{logged.path.name}, line {logged.lines[episode['frame']]}"
-    model.notes["reading"] = common.remembered(options)
+        recordings, reading = recordings_of(corpus, settings.window), common.remembered(options)
+        model = model_from_recordings(recordings, corpus.names, settings, reading)
     if old:
         check_like(model, old)
     save_and_report(model, output, json, corpus)
@@ -99,7 +96,7 @@ def fit(
 
 def info(model: common.ModelPath, json: common.Json = False) -> None:
     """Say what a model holds, and what false-alarm rate to expect of it."""
-    loaded = Model.load(model)
+    loaded = load_model(model)
     if json:
         say_json(as_json(loaded))
     else:
@@ -121,17 +118,12 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: plain(v) for name, v in options.items() if v is not None and v is not False}
 
 
-def recordings_of(corpus: "Corpus", window: int) -> list[Recording]:
-    from edge_mevt.logs.clock import gaps, usual_step
-
-    return [
-        Recording(logged.frames, gaps(logged.steps, usual_step(logged.steps), window).tolist())
-        for logged in corpus.recordings
-    ]
+def recordings_of(corpus: "Corpus", span: int) -> list[Recording]:
+    return [Recording(one.frames, one.gaps(span).tolist(), one.where) for one in corpus.recordings]
 
 
 def save_and_report(model: Model, output: Path, json: bool, corpus: "Corpus | None" = None) -> None:
-    model.save(output)
+    write_model(output, model)
     left_out, notes = (corpus.left_out, corpus.notes) if corpus else ({}, {})
     remarks = [
         f"{paths[0] if len(paths) == 1 else plural(len(paths), 'file')}: {note}"

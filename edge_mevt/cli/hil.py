@@ -11,7 +11,7 @@ from edge_mevt.cli import common, ports
 from edge_mevt.cli.common import CHECK_FAILED, say, say_json, say_table
 from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.summary import rounded
+from edge_mevt.text import rounded
 from firmware_bridge.device import Device
 from firmware_bridge.emulator import BOARDS, check_tools
 from firmware_bridge.link import Link
@@ -46,8 +46,8 @@ def hil(
     sample_rate: common.SampleRate = None,
 ) -> None:
     """Replay a log through a device, and compare every result with the host's, bit for bit."""
-    from edge_mevt.hil import compare, emulated
-    from edge_mevt.scanning import read_stretches
+    from edge_mevt.analysis.scanning import read_stretches
+    from edge_mevt.live.hil import compare, emulated
 
     if port and emulate:
         raise EdgeMevtError("give --port or --emulate, not both")
@@ -56,7 +56,7 @@ def hil(
     else:
         ports.required(port, "a port with --port, or a CPU with --emulate")
     detector = load(model)
-    if save_learnt and not detector.model.learn:
+    if save_learnt and not detector.model.body.learn:
         raise EdgeMevtError(f"{model} learns nothing on the device")
     common.refuse_overwriting([save_learnt], [model, file])
     options = common.read_options(separator, decimal, time, by, absent, missing or [])

@@ -1,6 +1,6 @@
 """`fit-peaks` and `blank`: the models that can learn on the device."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -8,10 +8,10 @@ import typer
 from edge_mevt.cli import common, fit
 from edge_mevt.cli.common import listed
 from edge_mevt.cli.fit import option
-from edge_mevt.detector import NoveltyDetector, PeakDetector
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.estimator import blank_names
-from edge_mevt.fitting.settings import PeakSettings
+from edge_mevt.model.metadata import Reading
+from edge_mevt.model.settings import DEFAULT_LEARN, PeakSettings, Settings
 
 SetSize = Annotated[int | None, option("Frames in a set. Default: 10.", "N")]
 Subsample = Annotated[str | None, option("Top values of a set: 3 to 10, or auto. Default: 3.", "M")]
@@ -68,7 +68,8 @@ def fit_peaks(
     markers, words = fit.markers_and_words(missing or [])
     paths, recipe = log_files(files), None
     common.refuse_overwriting([output], paths)
-    options = table_options = common.read_options(separator, decimal, time, by, None, words)
+    options = common.read_options(separator, decimal, time, by, None, words)
+    reading = common.remembered(options)
     spectrum = fit.given(sample_rate=resample, size=fft_size, bands=bands)
     if waveform or sample_rate or spectrum or paths[0].suffix.lower() in SUFFIXES:
         if columns or rate:
@@ -78,6 +79,7 @@ def fit_peaks(
         if resample is None:
             spectrum["sample_rate"] = read_waveform(paths[0], waveform, sample_rate, options)[1]
         recipe = Recipe(**spectrum)
+        reading = replace(reading, bands=recipe, waveform=waveform)
         options = as_bands(options, recipe, waveform, sample_rate)
     with common.working("Fitting"):
         corpus = read_corpus(
@@ -88,10 +90,8 @@ def fit_peaks(
             rate=corpus.rate() if rate is None else rate,
             **fit.gap_settings(markers, hold, corpus.names),
         )
-        model = peak_model(fit.recordings_of(corpus, settings.set_size), corpus.names, settings)
-    model.notes["reading"] = common.remembered(table_options)
-    if recipe:
-        model.notes.update(bands=asdict(recipe), waveform=waveform)
+        recordings = fit.recordings_of(corpus, settings.set_size)
+        model = peak_model(recordings, corpus.names, settings, reading)
     fit.save_and_report(model, output, json, corpus)
 
 
@@ -118,6 +118,9 @@ def blank(
     json: common.Json = False,
 ) -> None:
     """Make a model with no data in it, which learns on the device."""
+    from edge_mevt.fitting.blank import blank_model
+    from edge_mevt.fitting.peaks import blank_peak_model
+
     common.refuse_overwriting([output], [])
     names = blank_names(int(channels) if channels.isdecimal() else listed(channels))
     for_peaks = fit.given(set_size=set_size, subsample=subsample, side=side)
@@ -126,13 +129,12 @@ def blank(
         flag = next(iter(stray)).replace("_", "-")
         raise EdgeMevtError(f"--{flag} {'does not go with' if peaks else 'needs'} --peaks")
     markers, words = fit.markers_and_words(missing or [])
-    settings = fit.given(learn=learn, p=p, rate=rate, latch=latch) | fit.gap_settings(
-        markers, hold, names
-    )
-    model = (
-        (PeakDetector if peaks else NoveltyDetector)
-        .blank(names, **settings, **for_peaks, **for_gaussian)
-        .model
-    )
-    model.notes["reading"] = {"missing_words": words}
+    asked = fit.given(p=p, rate=rate, latch=latch) | fit.gap_settings(markers, hold, names)
+    if peaks:
+        settings = PeakSettings(**asked, **for_peaks, **fit.given(learn=learn))
+        model = blank_peak_model(names, settings, Reading(words))
+    else:
+        frames = DEFAULT_LEARN if learn is None else learn
+        gaussian = Settings(tail="hotelling", **asked, **for_gaussian)
+        model = blank_model(names, frames, gaussian, Reading(words))
     fit.save_and_report(model, output, json)

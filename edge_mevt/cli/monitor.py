@@ -10,13 +10,12 @@ import typer
 
 from edge_mevt.cli import common, ports
 from edge_mevt.cli.common import CHECK_FAILED, listed, say
-from edge_mevt.cli.rows import Rows
 from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.monitoring import SILENCE, Monitor, default_timeout
-from edge_mevt.names import printable
+from edge_mevt.live.monitoring import SILENCE, Monitor, default_timeout
+from edge_mevt.live.rows import Rows
 from edge_mevt.runtime.stream import Verdict
-from edge_mevt.summary import plural
+from edge_mevt.text import plural, printable
 from firmware_bridge.outlet import Outlet
 from firmware_bridge.source import FrameSource, Receiver
 
@@ -71,7 +70,7 @@ def _view(watch: Monitor) -> Iterator[Sink]:
     from rich.live import Live
     from rich.text import Text
 
-    from edge_mevt.cli.view import View
+    from edge_mevt.live.view import View
 
     view = View(watch)
     with Live(view, refresh_per_second=2) as live:

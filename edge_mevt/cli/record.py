@@ -12,9 +12,9 @@ import typer
 from edge_mevt.cli import common, ports
 from edge_mevt.cli.common import listed, say
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.monitoring import describe_troubles
-from edge_mevt.recording import LogWriter, Recorder, timed_frames
-from edge_mevt.summary import plural
+from edge_mevt.live.monitoring import describe_errors
+from edge_mevt.live.recording import LogWriter, Recorder, timed_frames
+from edge_mevt.text import plural
 from firmware_bridge.link import STANDARD_INPUT, Link
 from firmware_bridge.source import Receiver
 
@@ -47,7 +47,7 @@ def record(
             if output.is_file() and not output.is_symlink():
                 output.unlink()
             raise EdgeMevtError(f"recorded nothing: {recorder.diagnosis()}")
-    link = describe_troubles(recorder.source.troubles())
+    link = describe_errors(recorder.source.error_counts())
     tell(f"Recorded {plural(recorder.frames, 'frame')} to {output}; link: {link}")
 
 

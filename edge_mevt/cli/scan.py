@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+from edge_mevt.analysis.episodes import Tally, episode_row, headline
 from edge_mevt.cli import common
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.detector import load
-from edge_mevt.episodes import Tally, episode_row, headline
 from edge_mevt.files import replacing, write_file
-from edge_mevt.runtime.abi import State
+from edge_mevt.model.abi import State
 
 _SHOWN = 50  # episodes per recording
 
@@ -37,9 +37,9 @@ def scan(
     sample_rate: common.SampleRate = None,
 ) -> None:
     """Score logs with a model, and list the alarms."""
+    from edge_mevt.analysis.scanning import Scan
+    from edge_mevt.analysis.scores import ScoresFile
     from edge_mevt.logs.reader import Log, log_files
-    from edge_mevt.scanning import Scan
-    from edge_mevt.scores import ScoresFile
 
     detector, paths = load(model), log_files(files)
     common.refuse_overwriting([output, report], [model, *paths])
@@ -47,7 +47,7 @@ def scan(
     options = common.for_model(options, detector.model, waveform, sample_rate)
     results, page = [], None
     if report:
-        from edge_mevt.report.page import Report
+        from edge_mevt.analysis.report.page import Report
 
         page = Report(detector.model)
     with ExitStack() as stack:

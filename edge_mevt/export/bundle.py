@@ -15,12 +15,14 @@ from edge_mevt.export.objects import audit, static_library
 from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import find_target
 from edge_mevt.files import write_file
-from edge_mevt.fitting.settings import check_count
 from edge_mevt.logs.bands import Recipe
-from edge_mevt.runtime.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS, SIDE
-from edge_mevt.runtime.compiler import Shape, build_object
-from edge_mevt.runtime.model import Model, Peaks, plain_channels
-from edge_mevt.templating import render
+from edge_mevt.model.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS, KINDS, Shape
+from edge_mevt.model.codec import encode, for_device
+from edge_mevt.model.model import Model, plain_channels
+from edge_mevt.model.settings import check_count
+from edge_mevt.runtime.compiler import build_object
+from edge_mevt.runtime.vetting import state_size
+from edge_mevt.text import render
 
 
 class Capacity(NamedTuple):
@@ -69,9 +71,9 @@ def bundle(
     target = find_target(target_name)
     if arduino and "arduino" not in target:
         raise EdgeMevtError(f"an Arduino library needs a microcontroller target, not {target_name}")
-    shape, state_size = _room(model, capacity)
+    shape, state_bytes = _room(model, capacity)
     built = build_object(target, shape, name)
-    contents, device_model = audit(built.code), model.for_device()
+    contents, device_model = audit(built.code), for_device(model)
     library = static_library(built.code, contents.entry_points)
     frames, steps = self_test(model)
     values: dict[str, Any] = {
@@ -82,7 +84,7 @@ def bundle(
         "gcc": target["gcc"],
         "hosted": "-none-" not in target["triple"],
         "shape": shape,
-        "state_size": state_size,
+        "state_size": state_bytes,
         "stack_size": built.stack,
         "model_size": len(device_model),
         "model": _words(device_model),
@@ -96,50 +98,41 @@ def bundle(
     }
     sources = {
         "edge_mevt.h": (KERNELS / "edge_mevt.h").read_bytes(),
-        f"{name}_detector.h": render("export/detector.h", **values),
-        f"{name}_detector.c": render("export/detector.c", **values),
+        f"{name}_detector.h": _render("detector.h", **values),
+        f"{name}_detector.c": _render("detector.c", **values),
     }
-    if "bands" in model.notes:
-        sources[f"{name}_bands.h"] = _bands_header(Recipe(**model.notes["bands"]), values)
+    if recipe := model.metadata.reading.bands:
+        sources[f"{name}_bands.h"] = _bands_header(recipe, values)
     if arduino:
         files = {f"src/{file}": content for file, content in sources.items()}
         files |= {f"src/{folder}/lib{name}_kernel.a": library for folder in target["arduino"]}
-        files |= {
-            f: render(f"export/{f}", **values) for f in ("library.properties", "library.json")
-        }
-        files["examples/first_verdict/first_verdict.ino"] = render("export/example.ino", **values)
-        files[f"extras/{name}.mevt"] = model.encode()
+        files |= {f: _render(f, **values) for f in ("library.properties", "library.json")}
+        files["examples/first_verdict/first_verdict.ino"] = _render("example.ino", **values)
+        files[f"extras/{name}.mevt"] = encode(model)
     else:
-        files = sources | {
-            f: render(f"export/{f}", **values) for f in ("example.c", "CMakeLists.txt")
-        }
-        files |= {f"lib{name}_kernel.a": library, f"{name}.mevt": model.encode()}
+        files = sources | {f: _render(f, **values) for f in ("example.c", "CMakeLists.txt")}
+        files |= {f"lib{name}_kernel.a": library, f"{name}.mevt": encode(model)}
     sizes = {"kernel": contents.flash, "model": len(device_model)}
-    return Bundle(files, sizes | {"state": state_size, "stack": built.stack}, contents.helpers)
+    return Bundle(files, sizes | {"state": state_bytes, "stack": built.stack}, contents.helpers)
 
 
 def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:
     """The kernel's shape, and the bytes of state that the largest model it takes would need."""
     if capacity is None:
-        return model.shape, model.state_size()
+        return model.shape, state_size(model)
     n, K, window = capacity
     check_count("the capacity in channels", n, model.shape.channels, FORMAT["MAX_CHANNELS"])
     check_count("the capacity in components", K, model.shape.components, FORMAT["MAX_COMPONENTS"])
     check_count("the capacity of the window", window, model.window, FORMAT["MAX_WINDOW"])
-    kinds = FEATURE["LEARN"] | FEATURE["PEAKS"]  # these cost flash, so only the model's is built
-    shape = Shape(n, K, FEATURE["ALL_FEATURES"] & ~kinds | model.shape.features)
-    density = model.density
-    if isinstance(density, Peaks):
-        settings, tracks = density.settings.copy(), np.zeros(2 * n)
-        settings["set_size"], settings["top"] = FORMAT["MAX_SET"], FORMAT["MAX_TOP"]
-        settings["sides"] = SIDE["MAXIMA"] | SIDE["MINIMA"]
-        density = replace(density, settings=settings, means=tracks, b=tracks)
-    else:
-        density = np.zeros(((n + 1) * (n + 2) // 2, 1))
-    learn = FORMAT["MAX_LEARN"] if model.learn else 0
-    largest = replace(model, channels=plain_channels(n), density=density, learn=learn)
+    # A kind of detector costs flash, so only the model's is built.
+    shape = Shape(n, K, FEATURE["ALL_FEATURES"] & ~KINDS | model.shape.features)
+    largest = replace(model, channels=plain_channels(n), body=model.body.largest(n))
     ranks = {1, min(2, window)}  # a window of rank 1 is laid out differently
-    return shape, max(replace(largest, window=window, rank=rank).state_size() for rank in ranks)
+    return shape, max(state_size(replace(largest, window=window, rank=rank)) for rank in ranks)
+
+
+def _render(template: str, /, **values: Any) -> bytes:
+    return render(Path(__file__).with_name("templates") / f"{template}.j2", **values)
 
 
 def _bands_header(recipe: Recipe, values: dict[str, Any]) -> bytes:
@@ -148,7 +141,7 @@ def _bands_header(recipe: Recipe, values: dict[str, Any]) -> bytes:
         "samples": _c_floats(samples),
         "frame": _c_floats(recipe.apply(samples.astype(float))[0]),
     }
-    return render("export/bands.h", recipe=recipe, **vectors, **values)
+    return _render("bands.h", recipe=recipe, **vectors, **values)
 
 
 def _c_floats(values: Floats) -> list[str]:

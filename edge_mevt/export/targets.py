@@ -4,7 +4,7 @@ import tomllib
 from typing import Any
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.runtime.abi import KERNELS
+from edge_mevt.model.abi import KERNELS
 from edge_mevt.runtime.kernel import host_target
 
 TARGETS: dict[str, dict[str, Any]] = tomllib.loads((KERNELS / "targets.toml").read_text())

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Mask
-from edge_mevt.fitting.training import runs
+from edge_mevt.arrays import Floats, Mask, runs
 from edge_mevt.stats.mixture import Mixture
 
 _RATIO = 3  # artefacts stand at least this far above everything else,
@@ -15,7 +14,7 @@ _STRAY_EPISODES = 20
 
 
 def glitches(gaussian: Mixture, y: Floats, longest: int = _GLITCH_FRAMES) -> Mask:
-    """Brief readings far from all others. A mixture would spend a wide, deaf component on them."""
+    """Brief readings far from all others. A mixture would spend a wide component on them."""
     scores = gaussian.score(gaussian.filled(y, np.random.default_rng(0))) - gaussian.least_score
     far = scores > detached_from(scores, int(_MAX_SHARE * len(y)))
     for start, stop in zip(*runs(far), strict=True):

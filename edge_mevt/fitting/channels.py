@@ -1,19 +1,19 @@
-"""What the logs say of each channel alone: its scale, its resolution and its habits."""
+"""What the logs say of each channel alone: its scale, its resolution and its limits."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Mask, Records
+from edge_mevt.arrays import Floats, Mask, Records, runs
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting.settings import Settings, per_channel
-from edge_mevt.fitting.training import Recording, Timeline, runs
-from edge_mevt.runtime.abi import FORMAT
-from edge_mevt.runtime.model import NEVER, plain_channels
+from edge_mevt.fitting.training import Recording, Timeline
+from edge_mevt.model.abi import FORMAT, NEVER
+from edge_mevt.model.model import plain_channels
+from edge_mevt.model.settings import Settings, per_channel
 
-MIN_PATIENCE, _PATIENCE = FORMAT["MIN_PATIENCE"], FORMAT["PATIENCE"]
+_MIN_STUCK_LIMIT, _STUCK_FACTOR = FORMAT["MIN_STUCK_LIMIT"], FORMAT["STUCK_FACTOR"]
 _SAMPLE = 100_000
-_HABITUAL = 10  # readings; fewer may be artefacts
+_RECURRING = 10  # readings; fewer may be artefacts
 _COARSEST = 0.1  # float32's step, as a share of a channel's spread
 
 
@@ -22,7 +22,7 @@ def unlearnt_channels(names: Sequence[str], settings: Settings) -> Records:
     channels = plain_channels(len(names))
     channels["marker"] = per_channel("missing", settings.missing, names, np.nan)
     channels["hold"] = per_channel("hold", settings.hold, names, 0)
-    channels["absent_limit"] = channels["hold"] + MIN_PATIENCE
+    channels["absent_limit"] = channels["hold"] + _MIN_STUCK_LIMIT
     return channels
 
 
@@ -78,14 +78,14 @@ def _learn_channel(
         place(channel, name, centre, max(abs(centre) * 1e-3, 1e-9))
     else:
         place(channel, name, centre, spread_of(sample), exact=bool((present == raw[~absent]).all()))
-        channel["frozen_limit"] = _patience((present[1:] == present[:-1]) & ~restarts[~absent][1:])
-    channel["absent_limit"] = max(channel["absent_limit"], _patience(absent & ~restarts))
+        channel["stuck_limit"] = _run_limit((present[1:] == present[:-1]) & ~restarts[~absent][1:])
+    channel["absent_limit"] = max(channel["absent_limit"], _run_limit(absent & ~restarts))
     if channel["hold"]:
         readings = held(readings, absent, restarts, int(channel["hold"]))
     y = (readings.astype(float) - channel["centre"]) * channel["scale"]
     step = _step(present[::stride]) * float(channel["scale"])
     # A channel that rests on one value, but often leaves it, must not be fitted to its rest alone.
-    if _HABITUAL <= np.count_nonzero(sample != centre) < 0.04 * len(sample):
+    if _RECURRING <= np.count_nonzero(sample != centre) < 0.04 * len(sample):
         step = max(step, 12**0.5)  # which floors its variance at its own
     return y, step
 
@@ -98,12 +98,14 @@ def centre_on(channel: np.void, low: float, high: float) -> float:
 
 
 def is_constant(channels: Records) -> Mask:
-    return channels["frozen_limit"] == NEVER
+    return channels["stuck_limit"] == NEVER
 
 
-def _patience(stuck: Mask) -> int:
+def _run_limit(stuck: Mask) -> int:
     starts, stops = runs(stuck)
-    return min(max(MIN_PATIENCE, _PATIENCE * int((stops - starts).max(initial=0))), NEVER - 1)
+    return min(
+        max(_MIN_STUCK_LIMIT, _STUCK_FACTOR * int((stops - starts).max(initial=0))), NEVER - 1
+    )
 
 
 def held(readings: Floats, absent: Mask, restarts: Mask, frames: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_mevt.arrays import Floats, Ints, Mask
-from edge_mevt.fitting.settings import ONE_GAUSSIAN_TAILS, Settings
+from edge_mevt.model.settings import ONE_GAUSSIAN_TAILS, Settings
 from edge_mevt.stats import em
 from edge_mevt.stats.mixture import Mixture
 

@@ -9,7 +9,7 @@ from edge_mevt.arrays import Floats, Mask
 from edge_mevt.fitting.training import Timeline
 
 _BLOCKS = 8
-_MAX_MARGIN = 2.75  # training ranges; the promise is an alarm by 3
+_MAX_MARGIN = 2.75  # training ranges; an alarm must come by 3
 _MAX_RESERVE = 2 / 3
 _SAMPLE = 200_000
 
@@ -18,7 +18,7 @@ _SAMPLE = 200_000
 class Drift:
     """In the units of y. The level test alarms `margin` beyond the range low..high."""
 
-    persistence: float
+    ar1: float
     low: float
     high: float
     margin: float
@@ -37,7 +37,7 @@ def study(y: Floats, timeline: Timeline, sound: Mask) -> Drift:
     if paired.sum() < 2 * _BLOCKS or np.ptp(y[:-1][paired]) == 0:
         return Drift(0, low, high, _MAX_MARGIN * (high - low) or 1, wanders=False)
     covariance = np.cov(y[:-1][paired], y[1:][paired])
-    persistence = float(np.clip(covariance[0, 1] / covariance[0, 0], 0, 1))
+    ar1 = float(np.clip(covariance[0, 1] / covariance[0, 0], 0, 1))
 
     stride = 1 + known.sum() // _SAMPLE
     values = y[known][::stride]
@@ -53,11 +53,11 @@ def study(y: Floats, timeline: Timeline, sound: Mask) -> Drift:
             least, most = np.quantile(later, [0.005, 0.995])
             wander = max(wander, bottom - least, most - top)
     gradual = np.diff(np.quantile(values, np.linspace(0.02, 0.98, 97))).max() < (high - low) / 4
-    wanders = bool(persistence > 0.5 and gradual and new_ground >= 3 and strayed > 0.25)
+    wanders = bool(ar1 > 0.5 and gradual and new_ground >= 3 and strayed > 0.25)
 
     five_sigma = 5 * values.std() - (high - low) / 2
     margin = min(max(4 * wander, five_sigma, (high - low) / 4), _MAX_MARGIN * (high - low))
-    return Drift(persistence, low, high, float(margin), wanders)
+    return Drift(ar1, low, high, float(margin), wanders)
 
 
 def reserve(drifts: Iterable[Drift], n: int) -> float:
@@ -69,5 +69,5 @@ def reserve(drifts: Iterable[Drift], n: int) -> float:
     return min(sum(1 if found.wanders else 0.5 for found in drifts) / n, _MAX_RESERVE)
 
 
-def prediction_errors(y: Floats, persistence: float, restarts: Mask) -> Floats:
-    return np.where(restarts, np.nan, y - persistence * np.roll(y, 1)) if persistence else y
+def prediction_errors(y: Floats, ar1: float, restarts: Mask) -> Floats:
+    return np.where(restarts, np.nan, y - ar1 * np.roll(y, 1)) if ar1 else y

@@ -1,14 +1,20 @@
 """Facts about a fit that its user should check."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from edge_mevt.arrays import Floats, Mask
-from edge_mevt.fitting.training import Timeline
+from edge_mevt.fitting.assembly import mixture_body
+from edge_mevt.fitting.training import Recording, Timeline
+from edge_mevt.model.metadata import Extreme
+from edge_mevt.model.model import Model, plain_channels
+from edge_mevt.model.table import Table
+from edge_mevt.runtime.stream import Engine, Stream
 from edge_mevt.stats.mixture import Mixture
 
 _EPISODES = 5
+_ANY_SCORE = 1e-30  # an alarm level at which every frame has a channel to blame
 _TWIN_CORRELATION = 0.9995
 
 
@@ -33,29 +39,27 @@ def sensitivity(mixture: Mixture, alarm_level: float) -> Floats:
 
 
 def extreme_episodes(
-    scores: Floats, y: Floats, set_aside: Mask, mixture: Mixture, timeline: Timeline, window: int
-) -> list[dict[str, Any]]:
-    """The highest held-out scores, one to an episode, each with the channel furthest out."""
+    scores: Floats,
+    y: Floats,
+    set_aside: Mask,
+    mixture: Mixture,
+    recordings: Sequence[Recording],
+    window: int,
+) -> list[Extreme]:
+    """The highest held-out scores, one to an episode, with the channel that the kernel names."""
     scores, episodes = np.nan_to_num(scores), []
-    ordinary = np.quantile(scores, 0.9)
+    ordinary, timeline = np.quantile(scores, 0.9), Timeline.of(recordings)
+    body, levels = mixture_body(mixture), (_ANY_SCORE, _ANY_SCORE)
+    engine = Engine(Model(plain_channels(mixture.n), body, Table.identity(), 1, 1, *levels))
     for _ in range(_EPISODES):
         frame = int(scores.argmax())
         if scores[frame] <= ordinary:
             break
-        row = mixture.filled(y[frame : frame + 1], np.random.default_rng(0))
-        k = (mixture.costs + mixture.squared_distances(row)[:, 0] / 2).argmin()
-        precision = mixture.precisions[k]
-        shares = (precision @ (row[0] - mixture.means[k])) ** 2 / precision.diagonal()
+        channel = max(Stream(engine).push(y[frame]).channel, 0)
         recording = int(timeline.recording[frame])
-        episodes.append(
-            {
-                "recording": recording,
-                "frame": frame - int(timeline.starts[recording]),
-                "channel": int(np.where(np.isnan(y[frame]), -1, shares).argmax()),
-                "score": float(scores[frame]),
-                "set_aside": bool(set_aside[frame]),
-            }
-        )
+        own, locate = frame - int(timeline.starts[recording]), recordings[recording].where
+        score, where = float(scores[frame]), locate(own) if locate else None
+        episodes.append(Extreme(recording, own, channel, score, bool(set_aside[frame]), where))
         calm = np.flatnonzero(scores <= ordinary)
         after = np.searchsorted(calm, frame)
         start = calm[after - 1] if after else 0

@@ -1,30 +1,19 @@
 """The law of window scores as measured on held-out data, and continued past it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from edge_mevt.arrays import Floats, Ints
 from edge_mevt.fitting.replay import Replay
 from edge_mevt.fitting.table import Levels, level_at
+from edge_mevt.model.metadata import Evidence
 from edge_mevt.stats.exact import Law
-from edge_mevt.stats.threshold import episodes, fit_tail, independent_count, straightener
+from edge_mevt.stats.threshold import episodes, exponential_transform, fit_tail, independent_count
 
 MAX_ALARM_SHARE = 0.2  # past this, onsets get rarer only because alarms never end
 _WIDEST_ANCHOR = 0.4  # share of windows
 _TAIL_WINDOWS = 1000  # that a tail should be fitted to, end to end
 _ENOUGH_ONSETS = 30
 _DRAWS = 4000
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the held-out data says of the rate at the alarm level."""
-
-    low: float  # a 90% interval, as multiples of the promised rate
-    high: float
-    episodes: int  # seen at or above the level
-    expected: float  # episodes that this much data should hold at the promised rate
 
 
 class HeldoutLaw:
@@ -43,19 +32,19 @@ class HeldoutLaw:
 
         short = min(max(len(replay.frames) // _TAIL_WINDOWS, 1), replay.window)
         short = short if replay.rank == 1 else replay.window
-        self._straighten = straightener(replay.scores, n)
-        series = self._straighten(replay.counted_windows(short)[1])
+        self._transform = exponential_transform(replay.scores, n)
+        series = self._transform(replay.counted_windows(short)[1])
         self._threshold, self._tail = fit_tail(series, short)
 
         widest = np.searchsorted(-self._log_shares, -np.log(_WIDEST_ANCHOR))
-        lowest = np.searchsorted(self._straighten(self._values), self._threshold)
+        lowest = np.searchsorted(self._transform(self._values), self._threshold)
         anchor = min(max(widest, lowest), len(self._values) - 1)
         self._anchor = float(self._values[anchor])
         # Of a window's exceedances, as if they came at random: p = 1 - exp(-intensity).
         self._intensity = -np.log1p(-min(np.exp(self._log_shares[anchor]), 0.9))
 
     def _excess(self, scores: Floats) -> Floats:
-        return np.maximum(self._straighten(scores) - self._threshold, 0)
+        return np.maximum(self._transform(scores) - self._threshold, 0)
 
     def _thinning(self, scores: Floats) -> Floats:
         """The share of the exceedances of the anchor that also exceed these scores."""

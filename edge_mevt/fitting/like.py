@@ -3,18 +3,19 @@
 from typing import Any
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting.settings import Settings
-from edge_mevt.runtime.abi import FEATURE
-from edge_mevt.runtime.model import Model
+from edge_mevt.model.abi import FEATURE, KINDS
+from edge_mevt.model.model import Model
+from edge_mevt.model.settings import Settings
+from edge_mevt.runtime.vetting import state_size
 
 
 def settings_like(old: Model, changes: dict[str, Any]) -> Settings:
     """The old model's settings with its choices fixed, then the user's changes."""
-    if old.shape.features & (FEATURE["LEARN"] | FEATURE["PEAKS"]):
+    if old.shape.features & KINDS:
         raise EdgeMevtError(
             "--like takes a model that fit made, not a blank one or a peak detector"
         )
-    settings = vars(Settings.from_json(old.notes.get("settings", {}))).copy()
+    settings = vars(old.settings).copy()
     settings["components"] = old.shape.components
     if not old.shape.features & FEATURE["LEVELS"]:
         settings["drift"] = "off"
@@ -31,8 +32,8 @@ def check_like(new: Model, old: Model) -> None:
         "another number of components": new.shape.components != old.shape.components,
         f"features that it lacks ({', '.join(extra).lower()})": bool(extra),
     }
-    differences["a longer window"] = (
-        not any(differences.values()) and new.state_size() > old.state_size()
+    differences["a longer window"] = not any(differences.values()) and state_size(new) > state_size(
+        old
     )
     if found := [what for what, differs in differences.items() if differs]:
         raise EdgeMevtError(f"the old model's firmware cannot take {' or '.join(found)}")

@@ -7,25 +7,28 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special, stats
 
-from edge_mevt.arrays import Floats, Records
+from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.artefacts import glitches, stray_episodes
+from edge_mevt.fitting.assembly import assemble
 from edge_mevt.fitting.calibration import Calibration, calibrate
 from edge_mevt.fitting.channels import learn_channels, unlearnt_channels
 from edge_mevt.fitting.heldout import HeldoutLaw
-from edge_mevt.fitting.replay import SILENT, Replay, identity_table
-from edge_mevt.fitting.settings import PeakSettings
+from edge_mevt.fitting.replay import SILENT, Replay
 from edge_mevt.fitting.table import Levels
 from edge_mevt.fitting.training import FOLDS, Recording, Timeline
-from edge_mevt.runtime.abi import FORMAT, PEAKS, POSTERIOR, SIDE
-from edge_mevt.runtime.model import Model, Peaks, plain_channels
+from edge_mevt.model.abi import FORMAT, PEAKS, POSTERIOR
+from edge_mevt.model.detectors.peaks import SIDES, PeaksBody
+from edge_mevt.model.metadata import Reading, TargetRate, Training
+from edge_mevt.model.model import Model, plain_channels
+from edge_mevt.model.settings import PeakSettings
+from edge_mevt.model.table import Table
 from edge_mevt.runtime.stream import Engine, Stream
 from edge_mevt.stats.mixture import Mixture
 from edge_mevt.stats.published import classical_gumbel
 
 SLICES = 7  # of each axis of the posterior's plane
 WARM_UP = 10  # sets
-_SIDES = {"max": SIDE["MAXIMA"], "min": SIDE["MINIMA"], "both": SIDE["MAXIMA"] | SIDE["MINIMA"]}
 _CERTAIN = 1e12  # a posterior this sharp is a point estimate
 _SIMULATED_SETS = 40_000
 
@@ -77,12 +80,15 @@ def most_gaussian_size(sets: Floats, side: str) -> int:
 
 
 def peak_model(
-    recordings: Sequence[Recording], names: Sequence[str], settings: PeakSettings
+    recordings: Sequence[Recording],
+    names: Sequence[str],
+    settings: PeakSettings,
+    reading: Reading | None = None,
 ) -> Model:
     timeline, size = Timeline.of(recordings), settings.set_size
     channels, y, _ = learn_channels(recordings, names, timeline, settings.shared)
     n = len(names)
-    # Of any length: with no mixture, a rare operating point could only deafen it.
+    # Of any length: with no mixture, a rare operating point could only make it insensitive.
     far = glitches(Mixture.standard(n), y, longest=len(y))
     y[far] = np.nan
     segments = np.split(y, np.flatnonzero(timeline.restarts)[1:])
@@ -104,9 +110,9 @@ def peak_model(
         law = HeldoutLaw(replay, np.zeros(len(sets), int), 2)
         calibration = calibrate([law], settings.shared, None)
     peaks = _peaks(Posterior.of(top_values(sets, top, settings.side)), top, settings)
-    facts = {"frames": len(sets) * size, "recordings": len(recordings), "held_out": "blocks"}
-    facts["set_aside"] = int(far.sum() + size * strays.sum())
-    return _assemble(channels, peaks, calibration, names, settings, facts)
+    set_aside = int(far.sum() + size * strays.sum())
+    training = Training(len(sets) * size, len(recordings), "blocks", set_aside)
+    return assemble(channels, peaks, calibration, names, settings, reading, training)
 
 
 def _heldout_scores(sets: Floats, top: int, settings: PeakSettings) -> Floats:
@@ -115,21 +121,23 @@ def _heldout_scores(sets: Floats, top: int, settings: PeakSettings) -> Floats:
     tops, scores = top_values(sets, top, settings.side), np.empty(count)
     fold = np.arange(count) * FOLDS // count
     for index in range(FOLDS):
-        peaks = _peaks(Posterior.of(tops[fold != index]), top, settings)
-        trial = Model(plain_channels(n), peaks, identity_table(), 1, 1, *astuple(SILENT))
+        peaks = _peaks(Posterior.of(tops[fold != index]), top, replace(settings, learn=0))
+        trial = Model(plain_channels(n), peaks, Table.identity(), 1, 1, *astuple(SILENT))
         verdicts = Stream(Engine(trial), specialise=False).scan(np.concatenate(sets[fold == index]))
         scores[fold == index] = verdicts.score[size - 1 :: size]
     return scores
 
 
-def blank_peak_model(names: Sequence[str], settings: PeakSettings) -> Model:
+def blank_peak_model(
+    names: Sequence[str], settings: PeakSettings, reading: Reading | None = None
+) -> Model:
     """With no data, the rate can only be held for independent Gaussian readings."""
     if settings.method != "bayes" or settings.subsample == "auto" or settings.learn < WARM_UP:
         raise EdgeMevtError(
             f"learning on the device needs method bayes, a fixed subsample, and learn >= {WARM_UP}"
         )
     top, size = int(settings.subsample), settings.set_size
-    tracks = len(names) * _SIDES[settings.side].bit_count()
+    tracks = len(names) * SIDES[settings.side].bit_count()
     peaks = _peaks(Posterior(0, 0, 0, np.zeros(tracks), np.zeros(tracks)), top, settings)
     if settings.tail == "published":
         calibration = _as_published(settings)
@@ -148,8 +156,8 @@ def blank_peak_model(names: Sequence[str], settings: PeakSettings) -> Model:
             tops.reshape(-1, WARM_UP * top), size, settings.p / tracks
         )
     channels = unlearnt_channels(names, settings.shared)
-    channels["frozen_limit"] = FORMAT["MIN_PATIENCE"]
-    return _assemble(channels, peaks, calibration, names, settings, {})
+    channels["stuck_limit"] = FORMAT["MIN_STUCK_LIMIT"]
+    return assemble(channels, peaks, calibration, names, settings, reading)
 
 
 def _any_exceeds(level: Any, count: int) -> Any:
@@ -171,35 +179,17 @@ def _caution(samples: Floats, size: int, p: float) -> float:
 def _as_published(settings: PeakSettings) -> Calibration:
     """Each channel's own Gumbel probability, taken at its word."""
     return Calibration(
-        identity_table(), Levels.of_table(identity_table(), settings.p), {"p": settings.p}
+        Table.identity(), Levels.of_table(Table.identity(), settings.p), TargetRate(settings.p)
     )
 
 
-def _peaks(posterior: Posterior, top: int, settings: PeakSettings) -> Peaks:
+def _peaks(posterior: Posterior, top: int, settings: PeakSettings) -> PeaksBody:
     bayes = settings.method == "bayes"
     posterior = posterior if bayes else posterior.sharpened()
     warm_up = min(WARM_UP, posterior.sets or WARM_UP)
-    record = (settings.set_size, top, _SIDES[settings.side], warm_up, *classical_gumbel(top), 0)
+    record = (settings.set_size, top, SIDES[settings.side], warm_up, *classical_gumbel(top), 0)
     shared = np.array([(posterior.sets, posterior.beta, posterior.a)], POSTERIOR)[0]
-    centroids = slice_centroids(SLICES if bayes else 1)
-    return Peaks(np.array([record], PEAKS)[0], centroids, shared, posterior.mean, posterior.b)
-
-
-def _assemble(
-    channels: Records,
-    peaks: Peaks,
-    calibration: Calibration,
-    names: Sequence[str],
-    settings: PeakSettings,
-    facts: dict[str, Any],
-) -> Model:
-    notes = {
-        "channels": list(names),
-        "rate": settings.rate and float(settings.rate),
-        "settings": settings.as_json(),
-        "promise": calibration.promise,
-        "training": facts,
-    }
-    learn, levels = int(settings.learn) if settings.method == "bayes" else 0, calibration.levels
-    table, latch = calibration.table, bool(settings.latch)
-    return Model(channels, peaks, table, 1, 1, levels.alarm, levels.clear, latch, learn, notes)
+    centroids, learn = slice_centroids(SLICES if bayes else 1), int(settings.learn) if bayes else 0
+    return PeaksBody(
+        np.array([record], PEAKS)[0], centroids, shared, posterior.mean, posterior.b, learn
+    )

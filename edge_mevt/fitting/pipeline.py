@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from edge_mevt.arrays import Floats, Records
 from edge_mevt.fitting import drift, guards
 from edge_mevt.fitting.artefacts import stray_episodes
+from edge_mevt.fitting.assembly import assemble, mixture_body
 from edge_mevt.fitting.calibration import Calibration, calibrate
 from edge_mevt.fitting.channels import (
     centre_on,
@@ -21,11 +21,12 @@ from edge_mevt.fitting.findings import extreme_episodes, sensitivity
 from edge_mevt.fitting.heldout import HeldoutLaw
 from edge_mevt.fitting.preparation import Prepared, prepare
 from edge_mevt.fitting.replay import Replay
-from edge_mevt.fitting.settings import Settings, check_channel_count, check_count
 from edge_mevt.fitting.tails import theoretical_law
 from edge_mevt.fitting.training import Recording, Timeline
-from edge_mevt.runtime.abi import FORMAT
-from edge_mevt.runtime.model import Model
+from edge_mevt.model.abi import FORMAT
+from edge_mevt.model.metadata import Reading, Training
+from edge_mevt.model.model import Model
+from edge_mevt.model.settings import Settings, check_channel_count, check_count
 from edge_mevt.stats.exact import Law
 from edge_mevt.stats.mixture import Mixture
 
@@ -39,11 +40,14 @@ def model_from_mixture(mixture: Mixture, names: Sequence[str], settings: Setting
         place(channel, name, centre, spread)
     mixture = mixture.transformed(channels["centre"].astype(float), channels["scale"].astype(float))
     calibration = calibrate([theoretical_law(mixture, settings, None)], settings, None)
-    return _assemble(channels, mixture, calibration, names, settings, {})
+    return _mixture_model(channels, mixture, calibration, names, settings)
 
 
 def model_from_recordings(
-    recordings: Sequence[Recording], names: Sequence[str], settings: Settings
+    recordings: Sequence[Recording],
+    names: Sequence[str],
+    settings: Settings,
+    reading: Reading | None = None,
 ) -> Model:
     check_channel_count(len(names))
     data = prepare(recordings, names, settings)
@@ -55,15 +59,15 @@ def model_from_recordings(
     mixture, scores = density.mixture, density.heldout_scores(y, fold, usable)
     strays = stray_episodes(np.where(data.glitches, np.nan, scores), settings.window)
     set_aside, constant = data.glitches | strays, is_constant(channels)
-    facts = {
-        "frames": int(usable.sum()),
-        "recordings": len(recordings),
-        "held_out": "recordings" if by_recording else "blocks",
-        "set_aside": int(set_aside.sum()),
-        "constant": list(compress(names, constant)),
-        "twins": [[names[i], names[j]] for i, j in data.twins],
-        "extremes": extreme_episodes(scores, y, set_aside, mixture, timeline, settings.window),
-    }
+    training = Training(
+        frames=int(usable.sum()),
+        recordings=len(recordings),
+        held_out="recordings" if by_recording else "blocks",
+        set_aside=int(set_aside.sum()),
+        constant=list(compress(names, constant)),
+        twins=[[names[i], names[j]] for i, j in data.twins],
+        extremes=extreme_episodes(scores, y, set_aside, mixture, recordings, settings.window),
+    )
     scores[set_aside] = y[set_aside] = np.nan
 
     # The tail. A constant channel adds nothing to a normal frame's score, so it is no dimension.
@@ -76,20 +80,20 @@ def model_from_recordings(
     mixture, calibration = _set_levels(mixture, laws, data, settings)
     if settings.components != "auto":
         mixture = mixture.padded(int(settings.components))
-    return _assemble(channels, mixture, calibration, names, settings, facts)
+    return _mixture_model(channels, mixture, calibration, names, settings, reading, training)
 
 
 def _set_levels(
     mixture: Mixture, laws: Sequence[Law], data: Prepared, settings: Settings
 ) -> tuple[Mixture, Calibration]:
-    """The alarm level, and the level tests of channels that drift or that it leaves unheard."""
+    """The alarm level, and the level tests of channels that drift or that it is insensitive to."""
     channels, length = data.channels, float(data.timeline.lengths.mean())
     margins = {j: found.margin for j, found in data.drifts.items()}
     spare = drift.reserve(data.drifts.values(), mixture.n)
     calibration = calibrate(laws, settings, length, spare)
     if settings.tail == "heldout" and settings.drift != "off":
         reach = sensitivity(mixture, calibration.levels.alarm)
-        if limits := guards.find_guards(data, reach, calibration.promise["p"], settings):
+        if limits := guards.find_guards(data, reach, calibration.target.p, settings):
             shift = np.zeros(mixture.n)
             for j, (low, high) in limits.items():
                 margins[j] = _GUARD_MARGIN * (high - low)
@@ -112,36 +116,18 @@ def _measured_laws(
     return [HeldoutLaw(replay, timeline.recording, n) for replay in replays]
 
 
-def _assemble(
+def _mixture_model(
     channels: Records,
     mixture: Mixture,
     calibration: Calibration,
     names: Sequence[str],
     settings: Settings,
-    facts: dict[str, Any],
+    reading: Reading | None = None,
+    training: Training | None = None,
 ) -> Model:
-    i, j = np.tril_indices(mixture.n)
-    costs, W = mixture.costs - mixture.least_score, mixture.whiteners[:, i, j] / np.sqrt(2)
-    rows = np.vstack([costs, mixture.means.T, W.T]).astype(np.float32)
-    levels, scale = calibration.levels, channels["scale"].astype(float)
-    notes = {
-        "channels": list(names),
-        "rate": settings.rate and float(settings.rate),
-        "least_score": mixture.least_score - float(np.log(scale).sum()),
-        "settings": settings.as_json(),
-        "promise": calibration.promise,
-        "sensitivity": (sensitivity(mixture, levels.alarm) / scale).tolist(),
-        "training": facts,
-    }
-    window, rank, latch = int(settings.window), int(settings.rank), bool(settings.latch)
-    return Model(
-        channels,
-        rows,
-        calibration.table,
-        window,
-        rank,
-        levels.alarm,
-        levels.clear,
-        latch,
-        notes=notes,
+    body, scale = mixture_body(mixture), channels["scale"].astype(float)
+    least_score = mixture.least_score - float(np.log(scale).sum())
+    jumps = (sensitivity(mixture, calibration.levels.alarm) / scale).tolist()
+    return assemble(
+        channels, body, calibration, names, settings, reading, training, least_score, jumps
     )

@@ -12,9 +12,9 @@ from edge_mevt.fitting.artefacts import glitches
 from edge_mevt.fitting.channels import centre_on, held, learn_channels, spread_of
 from edge_mevt.fitting.density import rough_gaussian
 from edge_mevt.fitting.findings import twins
-from edge_mevt.fitting.settings import Settings, channel_indices
 from edge_mevt.fitting.training import Recording, Timeline
-from edge_mevt.summary import plural
+from edge_mevt.model.settings import Settings, channel_indices
+from edge_mevt.text import plural
 
 _RIDGE = 1e-6  # of each variance, so that duplicated channels stay invertible in float32
 
@@ -44,9 +44,9 @@ def prepare(recordings: Sequence[Recording], names: Sequence[str], settings: Set
         _hold_slow_wanderers(channels, y, timeline, ~spoilt)
     drifts = _drifting(y, timeline, ~spoilt, names, settings)
     for j, found in drifts.items():
-        channels[j]["persistence"] = found.persistence
+        channels[j]["ar1"] = found.ar1
         y[:, j] -= centre_on(channels[j], found.low, found.high)
-        y[:, j] = drift.prediction_errors(y[:, j], found.persistence, timeline.restarts)
+        y[:, j] = drift.prediction_errors(y[:, j], found.ar1, timeline.restarts)
         floor[j] = steps[j] ** 2 / 12 + _RIDGE * max(spread_of(y[:, j]) ** 2, _RIDGE)
     if drifts:  # a glitch also spoils the next frame's prediction
         spoilt |= np.roll(spoilt, 1)

@@ -4,20 +4,16 @@ from dataclasses import astuple
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Ints, Mask
+from edge_mevt.arrays import Floats, Ints, Mask, runs
 from edge_mevt.fitting.table import MAX_SCORE, Levels
-from edge_mevt.fitting.training import runs
-from edge_mevt.runtime.abi import State
-from edge_mevt.runtime.model import Model, Table, plain_channels
+from edge_mevt.model.abi import State
+from edge_mevt.model.detectors.mixture import MixtureBody
+from edge_mevt.model.model import Model, plain_channels
+from edge_mevt.model.table import Table
 from edge_mevt.runtime.stream import Engine, Stream, Verdicts, scan_stretches
 
-_SQUARE = np.array([[0.0], [0.0], [1.0]])  # one channel whose score is its square
+_SQUARE = MixtureBody(np.array([[0.0], [0.0], [1.0]]))  # one channel whose score is its square
 SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
-
-
-def identity_table() -> Table:
-    """It ends at once, in "novelty = score"."""
-    return Table(np.zeros(8), 1e-30, 1e30, 3, gumbel_location=0, gumbel_scale=1)
 
 
 class Replay:
@@ -50,7 +46,7 @@ class Replay:
 
     def _run(self, window: int, levels: Levels, cuts: Ints) -> Verdicts:
         model = Model(
-            plain_channels(1), _SQUARE, identity_table(), window, self.rank, *astuple(levels)
+            plain_channels(1), _SQUARE, Table.identity(), window, self.rank, *astuple(levels)
         )
         stream = Stream(Engine(model), specialise=False)
         return scan_stretches(stream, np.split(self._roots, cuts))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_mevt.arrays import Floats
-from edge_mevt.runtime.abi import FORMAT
-from edge_mevt.runtime.model import Table
+from edge_mevt.model.abi import FORMAT
+from edge_mevt.model.table import Table, knot_scores
 from edge_mevt.stats.exact import Law
 
 MAX_SCORE = 1e30
@@ -26,11 +26,6 @@ def level_at(law: Law, p: float) -> float:
         step = min(max(int((law(scores) > p).sum()), 1), len(scores) - 1)
         low, high = scores[step - 1], scores[step]
     return float(high)
-
-
-def knot_scores(origin: float, scale: float, knot_bits: int, count: int) -> Floats:
-    octave, step = np.divmod(np.arange(count), 1 << knot_bits)
-    return origin + (np.ldexp(1 + step / (1 << knot_bits), octave) - 1) / scale
 
 
 def tabulate(law: Law, p: float, tolerance: float, knots: int = FORMAT["MAX_KNOTS"]) -> Table:
@@ -77,11 +72,7 @@ class Levels:
     @classmethod
     def of_table(cls, table: Table, p: float) -> "Levels":
         """Read from the table itself, so that an alarm rises just where novelty is -ln p."""
-        scores = knot_scores(table.origin, table.scale, table.knot_bits, len(table.values))
-        novelty = -np.log([p, _clear_p(p)])
-        beyond = table.gumbel_location + novelty * table.gumbel_scale
-        within = np.interp(novelty, np.r_[0, table.values], np.r_[0, scores])
-        return cls(*map(_as_key, np.where(novelty > table.values[-1], beyond, within)))
+        return cls(*(_as_key(table.score_at(novelty)) for novelty in -np.log([p, _clear_p(p)])))
 
 
 def _clear_p(p: float) -> float:

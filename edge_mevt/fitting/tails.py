@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting.settings import ONE_GAUSSIAN_TAILS, Settings
+from edge_mevt.model.settings import ONE_GAUSSIAN_TAILS, Settings
 from edge_mevt.stats import published
 from edge_mevt.stats.exact import Law, frame_law, window_law
 from edge_mevt.stats.mixture import Mixture

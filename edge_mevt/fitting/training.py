@@ -1,6 +1,6 @@
 """Normal recordings joined end to end, and how they are split for validation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,7 @@ _BLOCKS = 10  # per recording, when there are too few to leave whole ones out
 class Recording:
     frames: Floats
     gaps: Sequence[int] = ()  # frames that follow a gap in time
+    where: Callable[[int], str] | None = None  # a frame's file and line
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +65,3 @@ class Timeline:
         # Drift shows only from a distance, so it gets the longest blocks that there can be.
         block = place * (FOLDS if drifting else _BLOCKS) // np.maximum(sizes, 1)[owner]
         return ((block + owner) % FOLDS).astype(np.int8), False
-
-
-def runs(mask: Mask) -> tuple[Ints, Ints]:
-    """The start and the stop of each run of True."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return edges[::2], edges[1::2]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from edge_mevt.arrays import Floats, Ints
+from edge_mevt.arrays import Floats
 from edge_mevt.logs.cells import CLOCK, DATE, PADDING, ZONE, to_numbers
+from edge_mevt.logs.gaps import JITTER
 
 _DAY = 86400
-_GAP_STEPS = 10  # usual steps; less is jitter or a few lost frames
 _UNITS = {
     r"ns|nanos(econds?)?": 1e-9,
     r"[uµμ]s(ec)?|micros(econds?)?": 1e-6,
@@ -149,9 +149,4 @@ def frame_rate(steps: Floats) -> float | None:
     """Frames per second, leaving out gaps and jumps back."""
     if not (usual := usual_step(steps)):
         return None
-    return float(f"{1 / steps[(steps >= 0) & (steps <= _GAP_STEPS * usual)].mean():.5g}")
-
-
-def gaps(steps: Floats, usual: float | None, window: int) -> Ints:
-    """Rows that follow a gap in time so long that the window would have emptied."""
-    return np.flatnonzero(steps > max(_GAP_STEPS, window) * (usual or np.inf))
+    return float(f"{1 / steps[(steps >= 0) & (steps <= JITTER * usual)].mean():.5g}")

@@ -7,24 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Ints
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.clock import frame_rate
 from edge_mevt.logs.columns import CHANNEL, Column
+from edge_mevt.logs.gaps import RATE_TOLERANCE
 from edge_mevt.logs.reader import Log, ReadOptions
-from edge_mevt.summary import RATE_TOLERANCE, plural
-from firmware_bridge.lines import canonical
+from edge_mevt.logs.recordings import Logged, gather
+from edge_mevt.text import canonical, plural
 
 _SPARSE = 0.1  # a column with readings in fewer rows is a channel only if asked for
 _WIDE = 64  # columns
-
-
-@dataclass(frozen=True, eq=False)
-class Logged:
-    path: Path
-    frames: Floats
-    lines: Ints
-    steps: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +52,7 @@ def read_corpus(
             wanted = _wanted(log, names, spelt_out=bool(columns))
             if log.has_header and not recordings:  # the file's spelling, not the user's
                 names = [c.name if c else name for c, name in zip(wanted, names, strict=True)]
-            recordings += _recordings(log, wanted)
+            recordings += gather(log, wanted)
         for note in log.notes:
             notes[note].append(path)
 
@@ -77,17 +69,6 @@ def _wanted(log: Log, names: list[str], spelt_out: bool) -> Sequence[Column | No
     if spelt_out and set(names) <= {column.name for column in log.columns}:
         return log.named(names)
     return log.matching(names, by_order=False)
-
-
-def _recordings(log: Log, wanted: Sequence[Column | None]) -> list[Logged]:
-    pieces = defaultdict(list)
-    for block in log.blocks(wanted):
-        for part in block.parts:
-            piece = block.frames[part.rows], block.lines[part.rows], part.steps
-            pieces[part.recording].append(piece)
-    return [
-        Logged(log.path, *map(np.concatenate, zip(*own, strict=True))) for own in pieces.values()
-    ]
 
 
 def _shared_channels(log: Log, so_far: list[str], left_out: dict[str, str]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.cells import PADDING, decimal_marks, kind_of
-from edge_mevt.summary import plural
+from edge_mevt.text import plural
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 MAX_COLUMNS = 4096

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from edge_mevt.summary import plural
+from edge_mevt.text import plural
 
 
 class Notes:

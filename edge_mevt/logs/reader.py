@@ -19,14 +19,13 @@ import polars as pl
 from edge_mevt.arrays import Floats, Ints
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.cells import PADDING
-from edge_mevt.logs.clock import Clock
+from edge_mevt.logs.clock import Clock, usual_step
 from edge_mevt.logs.columns import CHANNEL, GROUP, TIME, Column, classify, time_columns, with_role
 from edge_mevt.logs.formats import open_source
 from edge_mevt.logs.notes import Notes
 from edge_mevt.logs.rows import Sieve
 from edge_mevt.logs.source import LINE, Source
-from edge_mevt.names import positions
-from firmware_bridge.lines import canonical
+from edge_mevt.text import canonical, positions
 
 _SUFFIXES = (".csv", ".dat", ".gz", ".log", ".mat", ".npy", ".parquet", ".tsv", ".txt", ".wav")
 _NOT_LOGS = ("readme", "license", "licence", ".")
@@ -55,6 +54,7 @@ class Part:
     recording: str  # "" if the file holds only one
     rows: slice | Ints
     steps: Floats  # seconds since each row's predecessor; NaN where unknown
+    periods: Floats  # the same, in the file's usual steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +73,7 @@ class Log:
         self.path, self._options, self._notes = path, options, Notes()
         self.notes = self._notes.said
         self._latest: dict[str, Floats] = {}  # each recording's last time so far
+        self._usual_step: float | None = None  # from the first block that shows one
         self._recording = ""  # the last one named
         self._time: list[Column] = []  # two if the date and the time of day are apart
         self._group: Column | None = None
@@ -217,7 +218,9 @@ class Log:
             ):
                 if len(odd):
                     self._notes.count(template, int(odd[0]), len(odd))
-        parts = [Part(name, rows, steps[rows]) for name, rows in members.items()]
+        self._usual_step = self._usual_step or usual_step(steps)
+        periods = steps / (self._usual_step or np.nan)
+        parts = [Part(name, rows, steps[rows], periods[rows]) for name, rows in members.items()]
         return Block(frames, lines, times, recordings, parts)
 
     def _recordings(self, cells: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from edge_mevt.logs.cells import PADDING, is_number, is_other_text, kind_of, to_
 from edge_mevt.logs.columns import TIME, Column
 from edge_mevt.logs.notes import Notes
 from edge_mevt.logs.source import LINE, SHORT
-from firmware_bridge.lines import canonical
+from edge_mevt.text import canonical
 
 _SUMMARY = (
     r"(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|min(imum)?"

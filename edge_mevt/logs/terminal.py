@@ -12,7 +12,7 @@ from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.cells import is_number
 from edge_mevt.logs.notes import Notes
 from edge_mevt.logs.source import LINE, Source
-from edge_mevt.names import numbered
+from edge_mevt.text import numbered
 from firmware_bridge.lines import Assembler, canonical, discover, parse
 
 # What the Arduino IDE's serial monitor puts before each line, if asked for time stamps.

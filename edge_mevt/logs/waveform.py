@@ -84,7 +84,7 @@ def as_bands(
     def open_bands(path: Path, notes: Notes) -> Source:
         samples, rate = read_waveform(path, signal_name, sample_rate, options)
         excess = rate / recipe.sample_rate
-        if excess < 1 - _SAME_RATE:  # the top bands would be empty, and a fault there unheard
+        if excess < 1 - _SAME_RATE:  # the top bands would be empty, and miss any fault there
             raise EdgeMevtError(
                 f"{path} is sampled at {rate:g} Hz, but the bands need {recipe.sample_rate:g}"
             )

@@ -1,1 +1,1 @@
-"""Running a model: the file format, the compiled kernel and streams. Light on imports."""
+"""Running a model: compiling and loading the kernel, and streams. Light on imports."""

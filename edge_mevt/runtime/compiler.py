@@ -17,16 +17,7 @@ from platformdirs import user_cache_path
 
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.files import write_file
-from edge_mevt.runtime.abi import FEATURE, FORMAT, KERNELS
-
-
-class Shape(NamedTuple):
-    """What a kernel is built for: exactly this or, if generic, anything up to it."""
-
-    channels: int = FORMAT["MAX_CHANNELS"]
-    components: int = FORMAT["MAX_COMPONENTS"]
-    features: int = FEATURE["ALL_FEATURES"]
-    generic: bool = True
+from edge_mevt.model.abi import KERNELS, Shape
 
 
 class Built(NamedTuple):

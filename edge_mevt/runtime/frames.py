@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.names import positions
+from edge_mevt.text import positions
 
 
 def column_names(data: Any) -> list[str] | None:

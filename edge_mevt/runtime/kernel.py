@@ -5,8 +5,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from edge_mevt.runtime.abi import ENTRY_POINTS, ffi
-from edge_mevt.runtime.compiler import Shape, build_object
+from edge_mevt.model.abi import ENTRY_POINTS, Shape, ffi
+from edge_mevt.runtime.compiler import build_object
 
 ANY_SHAPE = Shape()
 
@@ -49,3 +49,10 @@ class Kernel:
 @cache
 def host_kernel(shape: Shape = ANY_SHAPE) -> Kernel:
     return Kernel(build_object(host_target(), shape).code)
+
+
+def aligned(data: bytes) -> Any:
+    """A copy of the bytes in word-aligned memory, alive as long as the result is."""
+    words = ffi.new("uint32_t[]", len(data) // 4 + 1)
+    ffi.memmove(words, data, len(data))
+    return words

@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 
 from edge_mevt.arrays import Floats, Mask, Records
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.names import positions
-from edge_mevt.runtime.abi import VERDICT, State, checked, ffi
+from edge_mevt.model.abi import VERDICT, State, checked, ffi
+from edge_mevt.model.codec import for_device
+from edge_mevt.model.cursor import Cursor
+from edge_mevt.model.learnt import SEAL, resealed
+from edge_mevt.model.model import Model
 from edge_mevt.runtime.frames import as_frames
-from edge_mevt.runtime.kernel import Kernel, host_kernel
-from edge_mevt.runtime.model import Model, aligned
+from edge_mevt.runtime.kernel import Kernel, aligned, host_kernel
+from edge_mevt.runtime.vetting import state_size
+from edge_mevt.text import positions
 
 SPECIALISE_FROM = 10_000  # frames; a shorter job is not worth a compilation of its own
 _CHUNK_BYTES = 1 << 18  # converted frames stay in the CPU's cache
@@ -86,9 +90,9 @@ class Engine:
     """A model that the kernel has checked, from which any number of streams start."""
 
     def __init__(self, model: Model) -> None:
-        data, kernel = model.for_device(), host_kernel()
+        data, kernel = for_device(model), host_kernel()
         self.model, self.names, self._words = model, model.given_names, aligned(data)
-        size = model.state_size()
+        size = state_size(model)
         state = ffi.new("uint32_t[]", size // 4)
         checked(kernel.init(state, size, self._words, len(data)))
         self.fresh_state = bytes(ffi.buffer(state))
@@ -164,6 +168,8 @@ class Stream:
 
     def restore(self, learnt: bytes) -> None:
         """Carries on from what `learnt` returned, here or on a device."""
+        size = checked(self._kernel.save_learnt(self._state, ffi.NULL, 0))  # a flash page is longer
+        learnt = resealed(bytes(learnt[:size]), self._engine.model.metadata.alias)
         checked(self._kernel.restore_learnt(self._state, aligned(learnt), len(learnt)))
 
     def relearn(self) -> None:
@@ -206,3 +212,10 @@ def scan_stretches(stream: Stream, stretches: Sequence[Floats]) -> Verdicts:
         stream.reset()
         pieces.append(stream.scan(stretch).records)
     return Verdicts(np.concatenate(pieces) if len(pieces) > 1 else pieces[0])
+
+
+def with_learnt(engine: Engine, learnt: bytes) -> Model:
+    """A model that starts from what a device has learnt, and gives its bits from there on."""
+    stream = Stream(engine)
+    stream.restore(learnt)  # the kernel checks the bytes
+    return engine.model.body.with_learnt(engine.model, Cursor(stream.learnt()[SEAL.size :]))

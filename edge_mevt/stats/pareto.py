@@ -7,9 +7,9 @@ import numpy as np
 from edge_mevt.arrays import Floats, Ints
 
 # The shape's prior. Gaussian scores have shape 0, so that value has weight of its own. None goes
-# to negative shapes: a bounded tail would promise that false alarms stop altogether. Little goes
+# to negative shapes: a bounded tail would imply that false alarms stop altogether. Little goes
 # near 1, where readings have no variance: a sensor's range is finite, and believing otherwise on
-# thin evidence makes a detector deaf.
+# thin evidence makes a detector insensitive.
 _SHAPES = np.r_[0, np.linspace(0.15, 1.3, 32) ** 2 - 0.01]
 _SLAB = np.gradient(_SHAPES[1:]) * np.exp(-((_SHAPES[1:] / 0.6) ** 4))
 _PRIOR = np.r_[0.75, 0.25 * _SLAB / _SLAB.sum()]

@@ -13,7 +13,7 @@ _MOST_EPISODES, _FEWEST_EPISODES = 300, 10
 _TOO_LONG, _TOO_SHORT = 0.05, 0.15  # chances at which a tail is rejected; short is the worse
 
 
-def straightener(scores: Floats, n: int) -> Callable[[Floats], Floats]:
+def exponential_transform(scores: Floats, n: int) -> Callable[[Floats], Floats]:
     """A rising map under which the scores of n Gaussian channels have an exponential tail.
 
     Such scores are a shifted, scaled gamma variable, whose tail is far from exponential where
@@ -26,12 +26,12 @@ def straightener(scores: Floats, n: int) -> Callable[[Floats], Floats]:
     )
     scale = max((high - low) / (third - first), 0.5)
 
-    def straighten(s: Floats) -> Floats:
+    def transform(s: Floats) -> Floats:
         x = first + (s - low) / scale
         inside = x.clip(0, 500)  # beyond which the gamma tail underflows
         return x - inside - np.log(special.gammaincc(shape, inside))
 
-    return straighten
+    return transform
 
 
 def episodes(series: Floats, level: float, least_gap: int) -> tuple[Ints, Floats]:

@@ -9,8 +9,8 @@ os.environ.update(NUMBA_OPT="0", NUMBA_LOOP_VECTORIZE="0", NUMBA_SLP_VECTORIZE="
 import llvmlite.binding as llvm
 from numba import cfunc
 
-from kernels.build import OPTIONS
 from kernels.detector import ENTRY_POINTS
+from kernels.support.build import OPTIONS
 
 
 def kernel_ir() -> str:

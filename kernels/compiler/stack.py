@@ -3,30 +3,47 @@
 import os
 import re
 import tempfile
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-# LLVM tells a frame's size only as a warning, to functions that ask for one.
-REPORT_FRAME = '"warn-stack-size"="0"'
-_WARNING = re.compile(r"stack frame size \((\d+)\) exceeds limit \(0\) in function '(\w+)'")
+import llvmlite.binding as llvm
+
+# llvmlite cannot ask for a .stack_sizes section, so frame sizes come from LLVM's remarks.
+_ASK_FOR_REMARKS = "-pass-remarks-analysis=prologepilog"
+_REMARK = re.compile(r"(\d+) stack bytes in function '(\w+)'")
 _REALIGNMENT = 128  # that a frame with SIMD scratch may add; it covers x86's return address too
 _X86_RED_ZONE = 128
 
 
 def emit_and_measure(machine: Any, module: Any, simd: bool) -> tuple[bytes, int]:
-    """The object, and the deepest chain of frames in it. The kernel has no recursion."""
-    calls = {f.name: set(re.findall(r"call [^@\n]*@(\w+)\(", str(f))) for f in module.functions}
-    with tempfile.TemporaryFile("w+") as warnings:
+    """The object, and the bytes of its deepest chain of frames."""
+    calls = {f.name: _callees(f) for f in module.functions if not f.is_declaration}
+    llvm.set_option("", _ASK_FOR_REMARKS)
+    with tempfile.TemporaryFile("w+") as remarks:
         stderr = os.dup(2)
-        os.dup2(warnings.fileno(), 2)
+        os.dup2(remarks.fileno(), 2)
         try:
             code = bytes(machine.emit_object(module))
         finally:
             os.dup2(stderr, 2)
-        warnings.seek(0)
-        frames = {name: int(size) for size, name in _WARNING.findall(warnings.read())}
+        remarks.seek(0)
+        depth = deepest(calls, remarks.read(), _REALIGNMENT * simd)
+    return code, depth + _X86_RED_ZONE * module.triple.startswith("x86")
+
+
+def deepest(calls: Mapping[str, Sequence[str]], remarks: str, padding: int) -> int:
+    """`calls` has each function's callees. The kernel has no recursion."""
+    frames = {name: int(size) for size, name in _REMARK.findall(remarks)}
+    if unknown := calls.keys() - frames.keys():
+        raise RuntimeError(f"LLVM gave no stack size for {', '.join(sorted(unknown))}")
 
     def depth(name: str) -> int:
-        below = max(map(depth, calls.get(name, ())), default=0)
-        return frames.get(name, 0) + _REALIGNMENT * simd + below
+        callees = (callee for callee in calls[name] if callee in calls)  # not LLVM's intrinsics
+        return frames[name] + padding + max(map(depth, callees), default=0)
 
-    return code, max(map(depth, calls)) + _X86_RED_ZONE * module.triple.startswith("x86")
+    return max(map(depth, calls))
+
+
+def _callees(function: Any) -> list[str]:
+    instructions = (one for block in function.blocks for one in block.instructions)
+    return [list(one.operands)[-1].name for one in instructions if one.opcode == "call"]

@@ -60,7 +60,7 @@ def test_a_long_waveform_is_read_in_blocks_without_a_seam(run):
     np.save("long.npy", x)
     run("fit-peaks long.npy --sample-rate 8000 -o m.mevt")
     whole = PeakDetector().fit(Recipe(RATE).apply(x))
-    assert load("m.mevt").model.density.b == pytest.approx(whole.model.density.b, rel=1e-4)
+    assert load("m.mevt").model.body.b == pytest.approx(whole.model.body.b, rel=1e-4)
 
 
 def test_a_lost_sample_costs_only_its_own_frames_when_resampling(run):

@@ -13,7 +13,8 @@ from unicorn import Uc, arm_const, riscv_const
 
 from edge_mevt.export.bundle import bundle
 from edge_mevt.export.targets import find_target
-from edge_mevt.runtime.abi import VERDICT
+from edge_mevt.model.abi import VERDICT
+from edge_mevt.model.codec import for_device
 
 HARNESS = Path(__file__).with_name("harness.c")
 STRICT = "-Wall -Wextra -Wpedantic -Werror"
@@ -80,7 +81,7 @@ class Program:
 
     def __call__(self, frames, model=None):
         """Loads the model as an update in the field would, and scores the frames."""
-        data, frames = (model or self.model).for_device(), np.asarray(frames, "<f4")
+        data, frames = for_device(model or self.model), np.asarray(frames, "<f4")
         job = struct.pack("<3I", len(data), frames.shape[1], len(frames))
         job += data.ljust(1 << 16, b"\0") + frames.tobytes()
         if self.target in LINUX:
@@ -96,7 +97,7 @@ class Program:
         assert (got["self_test"], got["init"]) == (0, 0)
         assert got["pushed"][: len(frames)].tobytes() == expected
         assert got["batched"][: len(frames)].tobytes() == expected
-        if detector.model.learn:
+        if detector.model.body.learn:
             assert got["learnt"][: got["learnt_size"]].tobytes() == stream.learnt()
         if not self.made.helpers:  # theirs is not in the figure
             assert 0 < got["stack"] <= self.made.sizes["stack"], (got["stack"], self.made.sizes)

@@ -3,19 +3,26 @@
 import numpy as np
 import pytest
 
-from benchmarks.datasets import icu
 from edge_mevt import NoveltyDetector, PeakDetector, State, load
 from edge_mevt.export.bundle import Capacity, bundle
 from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import NAMES
-from edge_mevt.runtime.abi import FEATURE, STATUS, VERDICT
+from edge_mevt.model.abi import FEATURE, STATUS, VERDICT
+from edge_mevt.model.codec import for_device
+from tests.references.datasets import icu
 from tests.support import draw, mixture, noise, roughen, standard
 
 
-@pytest.fixture(scope="module")
-def bedside(data):
-    """Two detectors of one shape, and a real recording with its own dropouts, made worse."""
-    x = next(p.frames for p in icu("C1") if 0.02 < np.isnan(p.frames[:3000]).mean() < 0.2)[:3000]
+@pytest.fixture(scope="module", params=["simulated", "real"])
+def bedside(request):
+    """Two detectors of one shape, and a recording with its own dropouts, made worse."""
+    if request.param == "real":
+        request.getfixturevalue("data")
+        patients = (patient.frames[:3000] for patient in icu("C1"))
+        x = next(x for x in patients if 0.02 < np.isnan(x).mean() < 0.2)
+    else:
+        x = ([80, 16, 97, 85] + [8, 3, 1, 9] * noise(3000, 4, ar1=0.9)).round()
+        x[np.random.default_rng(0).random(x.shape) < 0.03] = np.nan
     x = np.c_[np.nan_to_num(x[:, 0]), x[:, 1:]]
     settings = {"components": 3, "drift": [0, 3], "hold": {2: 4}, "missing": {0: 0}, "p": 0.01}
     ranked = NoveltyDetector(20, 3, **settings).fit(x[:1500])
@@ -30,7 +37,7 @@ def bedside(data):
 
 
 @pytest.mark.parametrize("target", NAMES)
-def test_every_target_gives_the_hosts_bits_on_a_real_recording(program, bedside, target):
+def test_every_target_gives_the_hosts_bits(program, bedside, target):
     ranked, plain, frames = bedside
     built = program(ranked, target)
     built.agrees(ranked, frames)
@@ -47,7 +54,7 @@ LEARNERS = {
 @pytest.mark.parametrize("target", ["cortex-m4f", "cortex-m0"])
 @pytest.mark.parametrize("kind", LEARNERS)
 def test_a_chip_learns_the_hosts_bits(program, kind, target):
-    detector, frames = LEARNERS[kind](), roughen(50 + noise(2500, 6, persistence=0.5))
+    detector, frames = LEARNERS[kind](), roughen(50 + noise(2500, 6, ar1=0.5))
     assert {State.NORMAL, State.ALARM} <= set(detector.scan(frames).state)
     program(detector, target).agrees(detector, frames)
 
@@ -80,7 +87,7 @@ def test_the_self_test_fails_when_a_byte_is_altered(program):
     for part, status in [
         (test_frames[steps[1].first, 1].tobytes(), "SELF_TEST_FAILED"),
         (steps[0].verdict, "SELF_TEST_FAILED"),
-        (built.model.for_device()[-40:], "BAD_CHECKSUM"),
+        (for_device(built.model)[-40:], "BAD_CHECKSUM"),
     ]:
         altered = bytearray(sound)
         altered[sound.index(part) + 2] ^= 0x10

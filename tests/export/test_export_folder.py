@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -13,6 +13,7 @@ from edge_mevt.export.bundle import bundle, default_name
 from edge_mevt.export.objects import audit
 from edge_mevt.export.targets import NAMES, TARGETS, find_target
 from edge_mevt.logs.bands import Recipe
+from edge_mevt.model.metadata import Metadata, Reading
 from tests.export.programs import STRICT, run, tools
 from tests.support import standard
 
@@ -184,7 +185,7 @@ def test_a_plain_dft_reproduces_the_bands_test_vector(need, tmp_path):
     """Written from the header's comment alone, in single precision."""
     need("cc")
     model = PeakDetector.blank(6).model
-    model = replace(model, notes=model.notes | {"bands": asdict(Recipe(8000.0, 128, 6))})
+    model = replace(model, metadata=Metadata(reading=Reading(bands=Recipe(8000.0, 128, 6))))
     bundle(model, "cortex-m4f", "d").write(tmp_path)
     source = r"""
     #include <math.h>

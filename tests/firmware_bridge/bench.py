@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from tests.support import standard
 
-PATIENCE = 60  # seconds; only a failing test waits this long
+TIMEOUT = 60  # seconds; only a failing test waits this long
 
 
 class Board:
@@ -40,17 +40,15 @@ class Board:
 
 
 def until(condition, step=lambda: time.sleep(0.01)):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline
         step()
 
 
-def vitals_model(path, **notes):
+def vitals_model(path, **settings):
     """Of two standard normal channels, hr and spo2."""
-    detector = standard(2, window=1)
-    detector.model.notes.update(channels=["hr", "spo2"], **notes)
-    detector.save(path)
+    standard(2, window=1, channels=["hr", "spo2"], **settings).save(path)
     return path
 
 
@@ -66,11 +64,11 @@ def started(*arguments, **options):
 
 
 def line_from(pipe):
-    assert select.select([pipe], [], [], PATIENCE)[0]
+    assert select.select([pipe], [], [], TIMEOUT)[0]
     return pipe.readline().decode()
 
 
 def piped(data, *arguments):
     with started(*arguments) as process:
-        out, err = process.communicate(data, PATIENCE)
+        out, err = process.communicate(data, TIMEOUT)
         return process.returncode, out.decode(), err.decode()

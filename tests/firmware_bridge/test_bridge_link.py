@@ -9,12 +9,13 @@ from contextlib import closing
 import pytest
 
 from edge_mevt import State, load
-from edge_mevt.monitoring import SILENCE, Monitor
+from edge_mevt.live.monitoring import SILENCE, Monitor
 from firmware_bridge import BridgeError
 from firmware_bridge.outlet import Outlet
 from firmware_bridge.packets import cobs_encode, encode, encode_readings
 from firmware_bridge.source import FrameSource, Receiver
 from tests.firmware_bridge.bench import Board, until, vitals_model
+from tests.support import standard
 
 
 @pytest.fixture
@@ -69,8 +70,23 @@ def test_bytes_without_a_newline_give_no_data_in_bounded_memory(board, monitor):
     assert scored(monitor)[0].state == State.NORMAL
 
 
+@pytest.mark.parametrize(("seconds", "state"), [(9, State.NORMAL), (11, State.WARMING)])
+def test_a_silence_restarts_the_window_as_a_gap_in_a_log_does(
+    board, source, monkeypatch, seconds, state
+):
+    now = [0]
+    monkeypatch.setattr("edge_mevt.live.monitoring.time.monotonic", lambda: now[0])
+    monitor = Monitor(standard(window=2, rate=1), source, 2, lambda warning: None)
+    board.send(b"\n0,0\n")
+    assert scored(monitor)[0].state == State.WARMING
+    now[0] = seconds
+    assert monitor.step(None) == [SILENCE]
+    board.send(b"0,0\n")
+    assert scored(monitor)[0].state == state
+
+
 def test_a_wrong_rate_is_named_and_scoring_goes_on(board, monitor, monkeypatch):
-    monkeypatch.setattr("edge_mevt.monitoring.time.monotonic", lambda: monitor.frames / 50)
+    monkeypatch.setattr("edge_mevt.live.monitoring.time.monotonic", lambda: monitor.frames / 50)
     for _ in range(100):
         board.send(b"\n0,0\n")
         assert scored(monitor)[0].state == State.NORMAL
@@ -91,7 +107,7 @@ def test_an_unplug_is_no_data_at_once_and_a_replug_carries_on(board, monitor, fr
     until(lambda: monitor.source.receiver.connected, lambda: monitor.step(None))
     board.send(b"9" + frame)
     assert [verdict.state for verdict in scored(monitor)] == [State.NORMAL]
-    assert monitor.source.troubles()["reconnects"] == 1
+    assert monitor.source.error_counts()["reconnects"] == 1
 
 
 def test_a_damaged_first_packet_is_not_read_as_text(board, source):

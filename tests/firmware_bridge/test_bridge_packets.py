@@ -7,7 +7,6 @@ from pathlib import Path
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from benchmarks.serial_port import inject_faults
 from firmware_bridge.emulator import FIRMWARE
 from firmware_bridge.packets import (
     MAX_PAYLOAD,
@@ -19,6 +18,7 @@ from firmware_bridge.packets import (
     encode,
     encode_readings,
 )
+from tests.references.faulty_link import inject_faults
 
 packets = st.builds(
     Packet, st.integers(0, 255), st.integers(0, 65535), st.binary(max_size=MAX_PAYLOAD)

@@ -1,10 +1,10 @@
-"""Normal logs that could leave a detector deaf, or its promise empty."""
+"""Normal logs that could leave a detector insensitive, or off its target rate."""
 
 import numpy as np
 import pytest
 
 from edge_mevt import NoveltyDetector, PeakDetector
-from edge_mevt.fitting.training import runs
+from edge_mevt.arrays import runs
 from tests.support import noise
 
 FAULT = noise(500, seed=9) + np.array([8, 0])
@@ -12,14 +12,14 @@ FAULT = noise(500, seed=9) + np.array([8, 0])
 
 @pytest.mark.parametrize("kind", [NoveltyDetector, PeakDetector])
 @pytest.mark.parametrize(("size", "frames", "count"), [(20, 1, 1), (1000, 1, 3), (1000, 8, 6)])
-def test_artefacts_do_not_deafen(kind, size, frames, count):
+def test_artefacts_cost_no_sensitivity(kind, size, frames, count):
     x = noise(8000)
     for start in range(100, 1100 * count, 1100):
         x[start : start + frames, 0] = size * (1 + abs(x[start : start + frames, 1]))
     assert kind().fit(x).scan(FAULT).alarm[30:].mean() > 0.9
 
 
-def test_a_channel_that_is_mostly_zero_keeps_the_promise():
+def test_a_channel_that_is_mostly_zero_keeps_the_rate():
     def pulsed(count, seed):
         rng = np.random.default_rng(seed)
         return np.c_[rng.normal(size=count), (rng.random(count) < 0.01) * rng.exponential(5, count)]
@@ -47,4 +47,4 @@ def test_a_slow_channel_that_wanders_is_held():
 def test_a_rate_too_loose_to_reach_is_reported_as_it_is():
     detector = NoveltyDetector(false_alarms="1/second", rate=1).fit(noise(10_000))
     onsets = len(runs(detector.scan(noise(100_000, seed=1)).alarm)[0]) / 100_000
-    assert detector.model.notes["promise"]["false_alarms"] == pytest.approx(onsets, rel=0.4)
+    assert detector.model.target.false_alarms == pytest.approx(onsets, rel=0.4)

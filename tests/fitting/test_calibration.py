@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.signal import lfilter
 
-from benchmarks import calibration
 from edge_mevt import EdgeMevtError, NoveltyDetector
+from tests.references import rates
 
 STANDARD = [1], [[0, 0]], [np.eye(2)]
 
@@ -31,11 +31,7 @@ def wandering(rng, frames=4000):
 
 
 def ratio(detector, x):
-    return calibration.judge_of(detector)(x).mean() / detector.p
-
-
-def promised_p(detector):
-    return detector.model.notes["promise"]["p"]
+    return rates.judge_of(detector)(x).mean() / detector.p
 
 
 @pytest.mark.parametrize(
@@ -83,7 +79,7 @@ def test_heldout_keeps_the_rate_where_the_exact_law_does_not(rng, rank):
     assert 0.5 < ratio(heldout, test) < 2 < ratio(exact, test)
 
 
-def test_short_logs_err_towards_keeping_the_promise(rng):
+def test_short_logs_err_towards_keeping_the_rate(rng):
     test = correlated(rng, 9000)
     fits = [NoveltyDetector(p=1e-3, components=1).fit(correlated(rng, 600)) for _ in range(9)]
     assert np.median([ratio(detector, test) for detector in fits]) < 1
@@ -103,7 +99,7 @@ def test_components_are_chosen_to_suit_the_data(rng):
 def test_false_alarms_count_onsets(rng):
     detector = NoveltyDetector(false_alarms="2/hour", rate=1, components=1)
     alarm = detector.fit(correlated(rng, 100_000)).scan(correlated(rng, 100 * 3600)).alarm
-    assert 100 < calibration.onsets(alarm) < 400
+    assert 100 < rates.onsets(alarm) < 400
 
 
 @pytest.mark.parametrize(
@@ -111,14 +107,14 @@ def test_false_alarms_count_onsets(rng):
 )
 def test_false_alarm_units(asked, rate):
     detector = NoveltyDetector.from_mixture(*STANDARD, false_alarms=asked, rate=rate)
-    assert promised_p(detector) == pytest.approx(30 / 3600)
+    assert detector.model.target.p == pytest.approx(30 / 3600)
 
 
 def test_false_alarms_per_recording(rng):
     detector = NoveltyDetector(10, false_alarms="0.5/flight", components=1)
     detector.fit(list(rng.standard_normal((60, 500, 2))))
     flights = rng.standard_normal((200, 500, 2))
-    assert 50 < sum(calibration.onsets(detector.scan(x).alarm) for x in flights) < 200
+    assert 50 < sum(rates.onsets(detector.scan(x).alarm) for x in flights) < 200
 
 
 def test_false_alarms_per_time_need_a_rate(rng):
@@ -131,7 +127,7 @@ def test_drifting_channels(rng, drift, chosen):
     x = wandering(rng)
     x[:, 0] = correlated(rng, len(x))[:, 0]  # correlated, but going nowhere
     detector = NoveltyDetector(drift=drift, components=1).fit(x)
-    assert np.flatnonzero(detector.model.channels["persistence"]).tolist() == chosen
+    assert np.flatnonzero(detector.model.channels["ar1"]).tolist() == chosen
 
 
 def test_drift_excuses_more_of_the_same_but_not_a_ramp_without_end(rng):
@@ -140,19 +136,20 @@ def test_drift_excuses_more_of_the_same_but_not_a_ramp_without_end(rng):
     later = wandering(rng) + np.array([0, 1])
     assert auto.scan(later).alarm.mean() < 0.02 < off.scan(later).alarm.mean()
     for sign in (1, -1):
-        assert 1 < calibration.ramp_alarms_from(auto, training, 1, sign) < 3
+        assert 1 < rates.ramp_alarms_from(auto, training, 1, sign) < 3
 
 
-def test_artefacts_in_training_do_not_deafen(rng):
+def test_artefacts_in_training_cost_no_sensitivity(rng):
     x = rng.standard_normal((5000, 2))
     x[[500, 2100, 4000], 0] = 1e4, -300, 800
     detector = NoveltyDetector(p=1e-3).fit(x)
     assert detector.scan([[7.0, 0]]).alarm[0]
-    reported = detector.model.notes["training"]["extremes"]
-    assert {episode["frame"] for episode in reported if episode["set_aside"]} == {500, 2100, 4000}
+    reported = detector.model.metadata.training.extremes
+    assert {episode.channel for episode in reported if episode.set_aside} == {0}
+    assert {episode.frame for episode in reported if episode.set_aside} == {500, 2100, 4000}
 
 
-def test_a_guard_hears_a_channel_beside_a_heavy_tailed_one(rng):
+def test_a_guard_watches_a_channel_beside_a_heavy_tailed_one(rng):
     def stream(frames):
         return np.c_[rng.standard_t(2, frames), rng.standard_normal(frames)]
 
@@ -168,11 +165,11 @@ def test_a_guard_hears_a_channel_beside_a_heavy_tailed_one(rng):
 
 @pytest.mark.parametrize(
     "splits",
-    [calibration.tennessee_splits, lambda: calibration.cmapss_splits("FD001", repeats=1)],
+    [rates.tennessee_splits, lambda: rates.cmapss_splits("FD001", repeats=1)],
     ids=["tennessee", "cmapss"],
 )
 def test_the_rate_holds_on_public_data(data, splits):
     splits = splits()
-    judges = [calibration.judge_of(NoveltyDetector(10, p=0.05).fit(s.training)) for s in splits]
-    reached, windows = calibration.normal_counts(splits, judges, 10).sum(axis=0)
+    judges = [rates.judge_of(NoveltyDetector(10, p=0.05).fit(s.training)) for s in splits]
+    reached, windows = rates.normal_counts(splits, judges, 10).sum(axis=0)
     assert 0.025 < reached / windows < 0.1

@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_mevt import NoveltyDetector, PeakDetector
-from edge_mevt.runtime.abi import HEADER, STATUS, ffi
-from edge_mevt.runtime.kernel import host_kernel
-from edge_mevt.runtime.model import aligned
+from edge_mevt.model.abi import HEADER, STATUS, ffi
+from edge_mevt.model.codec import encode, for_device
+from edge_mevt.runtime.kernel import aligned, host_kernel
 from tests.support import mixture, noise, resealed, roughen, standard
 
 KERNEL = host_kernel()
 MODEL = NoveltyDetector.from_mixture(*mixture(3, 2), window=7).model
-DATA = MODEL.encode()
+DATA = encode(MODEL)
 
 
 def check(data, kernel=KERNEL):
@@ -41,7 +41,8 @@ def test_a_model_with_any_bit_flipped_is_refused():
     [
         (bytes(len(DATA)), "NOT_A_MODEL"),
         (b"\xff" * len(DATA), "NOT_A_MODEL"),
-        (resealed(DATA, version=2), "BAD_VERSION"),
+        (resealed(DATA, version=1), "BAD_VERSION"),
+        (resealed(DATA, version=3), "BAD_VERSION"),
         (DATA[:-1] + b"?", "BAD_CHECKSUM"),
         (resealed(DATA, window=0), "OUT_OF_RANGE"),
         (resealed(DATA, components=200), "OUT_OF_RANGE"),
@@ -56,9 +57,9 @@ def test_each_flaw_has_its_own_code(data, status):
 
 def test_a_specialised_kernel_takes_only_its_own_shape():
     kernel = host_kernel(standard(2).model.shape)
-    assert check(standard(2, window=99, p=0.1).model.encode(), kernel) > 0
+    assert check(encode(standard(2, window=99, p=0.1).model), kernel) > 0
     for other in (standard(3), standard(2, rank=2), standard(2, latch=True)):
-        assert check(other.model.encode(), kernel) == STATUS["WRONG_SHAPE"]
+        assert check(encode(other.model), kernel) == STATUS["WRONG_SHAPE"]
 
 
 def test_no_failure_reads_as_a_verdict():
@@ -109,12 +110,13 @@ class Fenced:
 
 
 SEEDS = [
-    MODEL.for_device(),
-    NoveltyDetector(window=6, rank=2, drift=[0], hold=1, components=9)
-    .fit(noise(900, 3))
-    .model.for_device(),
-    NoveltyDetector.blank(3, learn=20, window=4).model.for_device(),
-    PeakDetector(side="both", set_size=5).fit(noise(900, 3)).model.for_device(),
+    for_device(model)
+    for model in (
+        MODEL,
+        NoveltyDetector(6, 2, drift=[0], hold=1, components=9).fit(noise(900, 3)).model,
+        NoveltyDetector.blank(3, learn=20, window=4).model,
+        PeakDetector(side="both", set_size=5).fit(noise(900, 3)).model,
+    )
 ]
 _WORDS = (
     st.integers(0, 70)

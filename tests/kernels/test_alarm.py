@@ -87,7 +87,7 @@ def test_markers_and_hold_happen_in_the_kernel():
 
 
 def test_a_drifting_channel_that_returns_does_not_alarm():
-    x = noise(6000, persistence=0.995)
+    x = noise(6000, ar1=0.995)
     detector = NoveltyDetector(window=1, drift=[0], components=1).fit(x)
     low, high = np.quantile(x[:, 0], [0.05, 0.95])
     assert detector.scan([[low, 0], [high, 0]]).alarm[-1]

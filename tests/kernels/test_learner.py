@@ -15,10 +15,10 @@ def test_it_learns_numpys_mean_and_covariance():
     assert result.score[2000:] == pytest.approx(distances / 2, rel=2e-3)
 
 
-def observed_over_promised(n, learn, window, persistence, streams, offset=0.0, constant=False):
+def observed_over_target(n, learn, window, ar1, streams, offset=0.0, constant=False):
     detector, shares = NoveltyDetector.blank(n + constant, learn=learn, window=window, p=0.01), []
     for seed in range(streams):
-        x = offset + noise(learn + 3000, n, seed, persistence)
+        x = offset + noise(learn + 3000, n, seed, ar1)
         x = np.c_[x, np.full(len(x), 37.0)] if constant else x
         result = detector.scan(x)
         assert State.SENSOR_FAULT not in result.state
@@ -28,17 +28,17 @@ def observed_over_promised(n, learn, window, persistence, streams, offset=0.0, c
 
 @pytest.mark.parametrize(("n", "window"), [(1, 1), (4, 30), (6, 10)])
 def test_the_rate_holds_on_independent_frames(n, window):
-    assert 1 / 1.5 < observed_over_promised(n, 200, window, 0, 400) < 1.5
+    assert 1 / 1.5 < observed_over_target(n, 200, window, 0, 400) < 1.5
 
 
 @pytest.mark.parametrize(("n", "window"), [(4, 1), (4, 30)])
 def test_the_rate_holds_on_correlated_frames(n, window):
-    assert 1 / 3 < observed_over_promised(n, 2000, window, 0.9, 200) < 3
+    assert 1 / 3 < observed_over_target(n, 2000, window, 0.9, 200) < 3
 
 
 def test_an_offset_and_a_constant_channel_do_no_harm():
-    assert 1 / 1.5 < observed_over_promised(3, 200, 30, 0, 300, offset=1e4) < 1.5
-    assert 0.2 < observed_over_promised(3, 200, 30, 0, 300, constant=True) < 1.5
+    assert 1 / 1.5 < observed_over_target(3, 200, 30, 0, 300, offset=1e4) < 1.5
+    assert 0.2 < observed_over_target(3, 200, 30, 0, 300, constant=True) < 1.5
     x = np.c_[noise(300, 1), np.r_[np.full(299, 37.0), 37.1]]
     assert NoveltyDetector.blank(2, learn=200).scan(x).channel[-1] == 1
 

@@ -10,7 +10,7 @@ C3, D3 = 0.5968, 0.6746  # the Gumbel constants of claims 9 and 46, for m = 3
 
 def posterior(detector):
     """Of the first track, in the readings' units."""
-    peaks, channel = detector.model.density, detector.model.channels[0]
+    peaks, channel = detector.model.body, detector.model.channels[0]
     mean, b = (
         peaks.means[0] / channel["scale"] + channel["centre"],
         peaks.b[0] / channel["scale"] ** 2,

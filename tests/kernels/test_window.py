@@ -42,7 +42,7 @@ def eventful(kind):
     if kind == "plain":
         parts = mixture(3, 11)
         return NoveltyDetector.from_mixture(*parts, window=9), draw(parts, 12_000)
-    x = noise(12_000, 3, persistence=0.9).round(1)
+    x = noise(12_000, 3, ar1=0.9).round(1)
     settings = {
         "window": 8,
         "rank": 3,

@@ -3,7 +3,6 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from edge_mevt.logs import text
 from edge_mevt.logs.corpus import Corpus, read_corpus
 from edge_mevt.logs.reader import ReadOptions
 
@@ -31,8 +30,3 @@ def read(tmp_path):
         return Read(corpus, corpus.names, frames, lines, "\n".join(corpus.notes))
 
     return run
-
-
-@pytest.fixture
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 2000)

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from benchmarks.exact import random_mixture, worst_errors
 from edge_mevt.stats.exact import frame_law, window_law
 from edge_mevt.stats.mixture import Mixture
+from tests.references.exact_law import random_mixture, worst_errors
 
 
 def test_window_law_is_a_binomial_tail():

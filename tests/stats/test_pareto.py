@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from edge_mevt.stats.pareto import ParetoTail, extremal_index
-from edge_mevt.stats.threshold import episodes, fit_tail, independent_count, straightener
+from edge_mevt.stats.threshold import episodes, exponential_transform, fit_tail, independent_count
 
 
 @pytest.fixture
@@ -34,9 +34,9 @@ def test_a_bounded_sample_gives_no_bounded_tail(rng):
     assert ParetoTail.fit(rng.random(500), 500).survival(np.array([2.0]))[0] > 1e-3
 
 
-def test_straightened_gaussian_scores_are_exponential(rng):
+def test_transformed_gaussian_scores_are_exponential(rng):
     scores = 3 + rng.chisquare(20, 20_000) / 2
-    assert stats.kstest(straightener(scores, 20)(scores), "expon").statistic < 0.02
+    assert stats.kstest(exponential_transform(scores, 20)(scores), "expon").statistic < 0.02
 
 
 def test_episodes_have_their_sizes_and_peaks():

@@ -1,0 +1,1 @@
+"""What a model makes of logs: scans, episodes, evaluation, plots and reports."""

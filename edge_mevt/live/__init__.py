@@ -1,0 +1,1 @@
+"""Frames as they come: monitoring, recording, and hardware in the loop."""

@@ -1,0 +1,108 @@
+"""A model to the bytes of the current format, and back. `edge_mevt_model.h` has the layout."""
+
+import json
+import zlib
+from dataclasses import replace
+
+import numpy as np
+
+from edge_mevt.errors import EdgeMevtError
+from edge_mevt.model.abi import CHANNEL, FEATURE, FORMAT, HEADER, KINDS
+from edge_mevt.model.cursor import Cursor, column_bytes, float_bytes
+from edge_mevt.model.detectors.body import Body
+from edge_mevt.model.detectors.learner import LearnerBody
+from edge_mevt.model.detectors.mixture import MixtureBody
+from edge_mevt.model.detectors.peaks import PeaksBody
+from edge_mevt.model.metadata import Metadata
+from edge_mevt.model.model import Model
+from edge_mevt.model.schema import from_json, to_json
+from edge_mevt.model.table import Table
+
+CHECKED_FROM = 8  # after the magic number and the checksum
+_IDENTIFIED_FROM = 16  # after the version and the size too
+_BODIES: list[type[Body]] = [MixtureBody, LearnerBody, PeaksBody]
+
+
+def encode(model: Model) -> bytes:
+    text = json.dumps(to_json(model.metadata), ensure_ascii=False).encode()
+    return _sealed(model, text + b" " * (-len(text) % 4))
+
+
+def for_device(model: Model) -> bytes:
+    """The file without its metadata."""
+    return _sealed(model, b"")
+
+
+def with_identity(model: Model, identity: int) -> Model:
+    own = Cursor(for_device(model)).fields(HEADER)["identity"]
+    return replace(model, identity_salt=model.identity_salt ^ own ^ identity)
+
+
+def _sealed(model: Model, metadata: bytes) -> bytes:
+    table = model.table
+    parts = column_bytes(model.channels) + model.body.encode() + float_bytes(table.values)
+    fields = {
+        "magic": FORMAT["MAGIC"],
+        "version": FORMAT["VERSION"],
+        "size": HEADER.itemsize + len(parts) + len(metadata),
+        "features": model.shape.features,
+        "channels": model.shape.channels,
+        "components": model.shape.components,
+        "window": model.window,
+        "rank": model.rank,
+        "learn": model.body.learn,
+        "alarm_level": model.alarm_level,
+        "clear_level": model.clear_level,
+        "knots": len(table.values),
+        "knot_bits": table.knot_bits,
+        "table_origin": table.origin,
+        "table_scale": table.scale,
+        "gumbel_location": table.gumbel_location,
+        "gumbel_scale": table.gumbel_scale,
+    }
+    header = np.zeros((), HEADER)
+    for name, value in fields.items():
+        header[name] = value
+    content = zlib.crc32(header.tobytes()[_IDENTIFIED_FROM:] + parts)  # its own word is still 0
+    header["identity"] = content ^ model.identity_salt
+    header["checksum"] = zlib.crc32(header.tobytes()[CHECKED_FROM:] + parts + metadata)
+    return header.tobytes() + parts + metadata
+
+
+def decode(data: bytes) -> Model:
+    """From a whole file with a sound checksum. Raises ValueError if its parts do not add up."""
+    cursor = Cursor(data)
+    header = cursor.fields(HEADER)
+    n, features = header["channels"], header["features"]
+    (kind,) = (body for body in _BODIES if body.feature == features & KINDS)
+    model = Model(
+        cursor.columns(CHANNEL, n),
+        kind.decode(cursor, n, header["components"], header["learn"]),
+        Table(
+            cursor.floats(header["knots"]),
+            header["table_origin"],
+            header["table_scale"],
+            header["knot_bits"],
+            header["gumbel_location"],
+            header["gumbel_scale"],
+        ),
+        header["window"],
+        header["rank"],
+        header["alarm_level"],
+        header["clear_level"],
+        bool(features & FEATURE["LATCH"]),
+        _metadata(cursor.rest(), n),
+    )
+    if model.shape[:3] != (n, header["components"], features):
+        raise ValueError("the header describes another model")
+    return with_identity(model, header["identity"])
+
+
+def _metadata(text: bytes, n: int) -> Metadata:
+    try:
+        metadata: Metadata = from_json(Metadata, json.loads(text or b"{}"))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise EdgeMevtError(f"the model's metadata is damaged: {error}") from None
+    if len(metadata.channels) not in (0, n):
+        raise EdgeMevtError(f"the model's metadata does not name its {n} channels")
+    return metadata

@@ -1,0 +1,1 @@
+"""The three kinds of detector, behind the one interface in `body.py`."""

@@ -1,0 +1,85 @@
+"""A model: what the kernel runs, and what the host knows about it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from edge_mevt.arrays import Records
+from edge_mevt.model.abi import CHANNEL, FEATURE, NEVER, Shape
+from edge_mevt.model.detectors.body import Body
+from edge_mevt.model.metadata import Metadata, TargetRate
+from edge_mevt.model.settings import PeakSettings, Settings
+from edge_mevt.model.table import Table
+from edge_mevt.text import numbered
+
+
+def plain_channels(count: int) -> Records:
+    """Channel records that pass readings through unchanged."""
+    channels = np.zeros(count, CHANNEL)
+    channels["scale"], channels["marker"] = 1, np.nan
+    channels["absent_limit"] = channels["stuck_limit"] = NEVER
+    return channels
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    channels: Records
+    body: Body
+    table: Table
+    window: int
+    rank: int
+    alarm_level: float
+    clear_level: float
+    latch: bool = False
+    metadata: Metadata = field(default_factory=Metadata)
+    # The identity is the CRC of all the above but metadata, XOR this. So a migrated model can
+    # keep the identity that it had, and any change to it still gives a new one.
+    identity_salt: int = 0
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.metadata.channels or numbered(len(self.channels)))
+
+    @property
+    def given_names(self) -> list[str] | None:
+        """None if the channels came without names, so that later data is taken in order."""
+        return None if self.names == numbered(len(self.channels)) else self.names
+
+    @property
+    def settings(self) -> Settings | PeakSettings:
+        return self.metadata.settings or self.body.implied_settings(self)
+
+    @property
+    def rate(self) -> float | None:
+        """Frames per second, if known."""
+        settings = self.metadata.settings
+        return float(settings.rate) if settings and settings.rate else None
+
+    @property
+    def target(self) -> TargetRate:
+        return self.metadata.target or TargetRate(math.exp(-self.alarm_novelty))
+
+    @property
+    def alarm_novelty(self) -> float:
+        """-ln of the target p."""
+        target = self.metadata.target
+        return -float(np.log(target.p)) if target else self.table.novelty_at(self.alarm_level)
+
+    @property
+    def span(self) -> int:
+        """Frames that one verdict rests on."""
+        return self.window * self.body.frames_per_score
+
+    @cached_property
+    def shape(self) -> Shape:
+        needs = {
+            "MARKERS": not np.isnan(self.channels["marker"]).all(),
+            "HOLD": self.channels["hold"].any(),
+            "LEVELS": self.channels["level_gain"].any(),
+            "RANK": self.rank > 1,
+            "LATCH": self.latch,
+        }
+        features = self.body.feature + sum(FEATURE[name] for name in needs if needs[name])
+        return Shape(len(self.channels), self.body.components, features, generic=False)

@@ -1,0 +1,1 @@
+"""The few primitives that plain numba lacks: SIMD lanes, views of memory, and build flags."""

@@ -1,0 +1,51 @@
+"""How functions are compiled, and the constants that specialise a kernel to a shape.
+
+numba runs once, with the shape left as undefined constants. The back end defines them, and
+LLVM unrolls the loops and drops the unused features.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+SIMD = sys.argv[1:] == ["simd"]  # the front end's argument
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """For the path that every frame takes."""
+    return njit(**OPTIONS, **_NO_WRAPPERS)(function)
+
+
+def outlined(function: Callable[..., Any]) -> Any:
+    """For rare paths: one compact copy, which costs the usual frame no registers."""
+    function.__qualname__ = f"outlined_{function.__name__}"  # the back end looks for this
+    return njit(**OPTIONS, **_NO_WRAPPERS)(function)
+
+
+def declare_external(symbol: str) -> str:
+    """numba links what it compiles, though that never runs. The back end defines the symbol."""
+    binding.add_symbol(symbol, 1)
+    return symbol
+
+
+def _constant(name: str) -> Any:
+    declare_external(name)
+
+    def read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        module = builder.module
+        symbol = module.globals.get(name) or ir.GlobalVariable(module, ir.IntType(32), name)
+        return builder.load(symbol)
+
+    return intrinsic(lambda typing_context: (types.int32(), read))
+
+
+max_channels = _constant("shape_channels")
+max_components = _constant("shape_components")
+built_features = _constant("shape_features")
+is_generic = _constant("shape_generic")  # if not, a model has exactly the maxima above

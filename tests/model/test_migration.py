@@ -1,0 +1,54 @@
+"""The files in format-1 were written by release 0.1.0."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge_mevt import EdgeMevtError, load
+from edge_mevt.model.codec import for_device
+
+FOLDER = Path(__file__).with_name("format-1")
+SAWTOOTH = np.arange(3000)[:, None] * [37, 53] % 101 - 50
+
+
+def released(kind):
+    (path,) = FOLDER.glob(f"{kind}-*.mevt")
+    return path
+
+
+@pytest.mark.parametrize("kind", ["mixture", "blank", "peaks"])
+def test_a_model_still_gives_its_bits_and_its_summary(kind, tmp_path):
+    x = SAWTOOTH / 25 * np.linspace(0.2, 6, 3000)[:, None] ** 2
+    expected = int(released(kind).stem[-8:], 16)  # the CRC of its verdicts when it was written
+    (old := load(released(kind))).save(tmp_path / "new.mevt")
+    new = load(tmp_path / "new.mevt")
+    assert {zlib.crc32(one.scan(x).records.tobytes()) for one in (old, new)} == {expected}
+    assert new.summary() == old.summary()
+    assert "no metadata" not in old.summary()
+
+
+@pytest.mark.parametrize("kind", ["blank", "peaks"])
+@pytest.mark.parametrize("started_from", ["array", "file"])
+def test_saved_learning_still_restores(kind, started_from, tmp_path):
+    """Each device ran an export's C array or the whole file, and was given SAWTOOTH / 125."""
+    saved = (FOLDER / f"{kind}-from-{started_from}.learnt").read_bytes()
+    load(released(kind)).save(tmp_path / "new.mevt")
+    detector = load(tmp_path / "new.mevt")
+    taught, restored = detector.stream(), detector.stream()
+    taught.scan(SAWTOOTH / 125)
+    restored.restore(saved + b"\xff" * 64)
+    assert restored.learnt() == taught.learnt()
+    with pytest.raises(EdgeMevtError, match="checksum"):
+        restored.restore(saved[:-1] + bytes([saved[-1] ^ 1]))
+    with pytest.raises(EdgeMevtError, match=r"another model|learns nothing"):
+        detector.with_learnt(saved).stream().restore(saved)
+
+
+@pytest.mark.parametrize("kind", ["blank", "peaks"])
+def test_a_new_export_takes_what_an_old_one_saved(kind, tmp_path):
+    (tmp_path / "array").write_bytes(for_device(load(released(kind)).model))
+    stream, saved = load(tmp_path / "array").stream(), FOLDER / f"{kind}-from-array.learnt"
+    stream.restore(saved.read_bytes())
+    assert stream.learnt() == saved.read_bytes()
