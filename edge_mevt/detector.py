@@ -35,16 +35,23 @@ class NoveltyDetector(Detector):
     density
         "mixture" or "parzen".
     tail
-        How scores become probabilities: "heldout" measures it; "exact", "hotelling", "weibull",
-        "psi-gumbel", "gumbel" and "single-frame" assume independent frames from the density.
+        How scores become probabilities: "heldout" runs a bank of tests and measures the rate.
+        "exact", "hotelling", "weibull", "psi-gumbel", "gumbel" and "single-frame" score the
+        density alone, and assume independent frames from it.
     drift
-        Channels to score on their one-step change beside their level: a list, "auto" or "off".
+        Channels that wander, and are judged against a slow baseline: a list, "auto" or "off".
     missing
         A reading that means "missing", as NaN does; or a mapping from channels to such readings.
     hold
         Frames for which a last reading stands in for missing ones; or a mapping from channels.
     latch
         Whether an alarm stays until it is acknowledged.
+    context
+        Channels, by name or number, that set the operating point. The others are judged given
+        these, which never alarm themselves.
+    limits
+        Your own, as {channel: (low, high)} in the readings' units, with None for an open end.
+        They alarm whatever the logs held, and are outside the false-alarm rate.
     """
 
     def __init__(
@@ -62,11 +69,14 @@ class NoveltyDetector(Detector):
         missing: float | Mapping[Any, float] | None = None,
         hold: int | Mapping[Any, int] = 0,
         latch: bool = False,
+        context: Sequence[str | int] | None = None,
+        limits: Mapping[Any, Sequence[float | None]] | None = None,
     ) -> None:
         self.window, self.rank, self.p = window, rank, p
         self.false_alarms, self.rate = false_alarms, rate
         self.components, self.density, self.tail, self.drift = components, density, tail, drift
         self.missing, self.hold, self.latch = missing, hold, latch
+        self.context, self.limits = context, limits
 
     def _learn(self, recordings: Sequence[Recording], names: Sequence[str]) -> Model:
         from edge_mevt.fitting.pipeline import model_from_recordings
@@ -116,6 +126,12 @@ class NoveltyDetector(Detector):
 
         model = blank_model(blank_names(channels), learn, Settings(tail="hotelling", **settings))
         return cls(tail="hotelling", **settings)._adopt(model)
+
+    def sensitivity(self) -> dict[str, dict[str, float]]:
+        """The smallest offset, ramp, spike and noise that it detects, by channel and kind."""
+        if not (measured := self.model.metadata.sensitivity):
+            raise EdgeMevtError("this model holds no measured sensitivity: fit it on logs")
+        return measured.by_channel(self.channels)
 
     def log_density(self, X: Any) -> Floats:
         """ln f of each frame, in the readings' own units."""

@@ -5,9 +5,10 @@ from math import isnan
 from numba import int32
 
 from kernels.density import ZERO
-from kernels.intake import DEAD, DEGRADED, EMPTY, NAN
+from kernels.intake import DEAD, DEGRADED, EMPTY, NAN, UNFAMILIAR
 from kernels.keys import channel_of, score_of
-from kernels.layout import Model, State, abi, as_verdict, built_with, open_state
+from kernels.layout import Model, State, abi, as_verdict, has, open_state
+from kernels.signals import open_bank
 from kernels.support.build import SIMD, inlined, outlined
 from kernels.support.lanes import Int, bits
 from kernels.support.memory import Pointer, Record
@@ -48,6 +49,7 @@ def write_calm_verdict(model: Model, status: Record, extreme: Int, out: Pointer)
 def mark_normal(out: Pointer) -> None:
     verdict = as_verdict(out)
     verdict.state, verdict.alarm, verdict.degraded, verdict.channel = abi.NORMAL, 0, 0, -1
+    verdict.reason, verdict.partner = abi.NONE, -1
 
 
 @outlined
@@ -59,8 +61,7 @@ def update_alarm_state(words: Pointer, y: Pointer, faults: Int, extreme: Int, ou
     level = header.clear_level if status.flags & RAISED else header.alarm_level
     status.flags &= ~RAISED
     if extreme >= bits(level) and not status.flags & INHIBITED:
-        latch = built_with(abi.LATCH) and header.features & abi.LATCH != 0
-        status.flags |= RAISED | LATCHED if latch else RAISED
+        status.flags |= RAISED | LATCHED if has(header, abi.LATCH) else RAISED
         status.blamed = channel_of(extreme)
     set_blame_level(model, state)
 
@@ -71,10 +72,15 @@ def update_alarm_state(words: Pointer, y: Pointer, faults: Int, extreme: Int, ou
         verdict.state = abi.INHIBITED
     elif status.flags & (RAISED | LATCHED):
         verdict.state, verdict.alarm, verdict.channel = abi.ALARM, 1, status.blamed
+        verdict.reason = state.reason[status.blamed]
+        if has(header, abi.BANK) and verdict.reason == abi.OUT_OF_LINE:
+            verdict.partner = open_bank(model, state).lags.partner[status.blamed]
     elif lost >= 0:
         verdict.state, verdict.channel = abi.SENSOR_FAULT, lost
     elif faults & DEAD:
         verdict.state, verdict.channel = abi.SENSOR_FAULT, channel_of(faults)
+    elif has(header, abi.CONTEXT) and faults & UNFAMILIAR:
+        verdict.state = abi.UNFAMILIAR
 
 
 @inlined

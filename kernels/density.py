@@ -10,9 +10,8 @@ from numba import float32, int32
 
 from kernels.elementary import fixed_exp, log_fixed
 from kernels.layout import Model, triangle
-from kernels.support.build import inlined, max_channels
+from kernels.support.build import COMPONENT_LANES, inlined, max_channels
 from kernels.support.lanes import (
-    COMPONENT_LANES,
     Int,
     Real,
     first_lanes,
@@ -24,8 +23,16 @@ from kernels.support.lanes import (
 )
 from kernels.support.memory import Pointer, as_floats, as_vectors, at, scratch
 
-ZERO = float32(0)
+ZERO, ONE = float32(0), float32(1)
 HUGE = float32(3e38)  # stands for a term that overflowed
+
+
+class Mixture(NamedTuple):
+    """The part of a `Model` that a density needs. A context has one of its own."""
+
+    mixture: Pointer
+    n: Int
+    K: Int
 
 
 class Component(NamedTuple):
@@ -37,22 +44,22 @@ class Component(NamedTuple):
 
 
 @inlined
-def one_component(model: Model, k: Int) -> Component:
+def one_component(model: Model | Mixture, k: Int) -> Component:
     return Component(at(model.mixture, k), model.n, model.K)
 
 
 @inlined
-def group(model: Model, g: Int) -> Component:
+def group(model: Model | Mixture, g: Int) -> Component:
     return Component(as_vectors(at(model.mixture, g * COMPONENT_LANES)), model.n, model.K)
 
 
 @inlined
-def group_count(model: Model) -> Int:
+def group_count(model: Model | Mixture) -> Int:
     return int32((model.K + (COMPONENT_LANES - 1)) // COMPONENT_LANES)
 
 
 @inlined
-def real_only(model: Model, g: Int, terms: Real) -> Real:
+def real_only(model: Model | Mixture, g: Int, terms: Real) -> Real:
     """The last group's spare lanes hold no component: give them no weight."""
     return where(first_lanes(terms, model.K - g * COMPONENT_LANES), terms, HUGE)
 
@@ -95,6 +102,17 @@ def lesser(a: Real, b: Real) -> Real:
 
 
 @inlined
+def greater(a: Real, b: Real) -> Real:
+    """The larger of the two, or b if a is NaN."""
+    return where(a > b, a, b)
+
+
+@inlined
+def clip(x: Real, low: Real, high: Real) -> Real:
+    return lesser(greater(x, low), high)
+
+
+@inlined
 def least(terms: Pointer, count: Int) -> Real:
     result = like(terms[0], HUGE)
     for k in range(count):
@@ -112,7 +130,7 @@ def weight(terms: Pointer, count: Int, nearest: Real) -> Int:
 
 
 @inlined
-def frame_score(model: Model, terms: Pointer) -> Real:
+def frame_score(model: Model | Mixture, terms: Pointer) -> Real:
     """s of one frame, from its terms: a component to a lane."""
     if model.K == 1:
         return as_floats(terms)[0]
@@ -121,7 +139,7 @@ def frame_score(model: Model, terms: Pointer) -> Real:
 
 
 @inlined
-def block_scores(model: Model, terms: Pointer) -> Real:
+def block_scores(model: Model | Mixture, terms: Pointer) -> Real:
     """s of a block of frames, from their terms: a frame to a lane."""
     if model.K == 1:
         return terms[0]

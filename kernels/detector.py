@@ -3,11 +3,13 @@
 from numba import int32, types, uint32
 
 from kernels.alarm import INHIBITED, LATCHED, set_blame_level
+from kernels.bounds import restart_bounds
 from kernels.intake import NAN
 from kernels.judge import judge_block, judge_frame
 from kernels.kinds import forget_learnt, restart_kind
 from kernels.layout import (
     NEVER,
+    SPANS,
     VERDICT_WORDS,
     abi,
     as_header,
@@ -15,12 +17,15 @@ from kernels.layout import (
     as_verdict,
     attach,
     built_with,
+    has,
     learnt_words,
     open_state,
+    signal_count,
 )
-from kernels.support.build import SIMD, declare_external, inlined, outlined
-from kernels.support.lanes import FRAME_LANES, Int
-from kernels.support.memory import Pointer, address, as_bytes, at
+from kernels.signals import open_bank, restart_bank, row
+from kernels.support.build import FRAME_LANES, SIMD, declare_external, inlined, outlined
+from kernels.support.lanes import Int
+from kernels.support.memory import Pointer, address, as_bytes, at, scratch
 from kernels.validation import checked_state_size, crc32
 from kernels.window import clear_window
 
@@ -53,9 +58,13 @@ def restart(words: Pointer) -> None:
     status.flags &= INHIBITED | LATCHED
     status.filling, status.had_gap, status.seen = span - 1, 0, -1
     for j in range(model.n):
-        history.last[j] = history.previous[j] = NAN
+        history.last[j] = NAN
         history.absent[j] = state.lost[j] = 0
         history.repeats_left[j] = NEVER
+    if has(model.header, abi.BOUNDS):
+        restart_bounds(model, state)
+    if has(model.header, abi.BANK):
+        restart_bank(model, state)
     set_blame_level(model, state)
     clear_window(model, state)
 
@@ -64,6 +73,8 @@ def restart(words: Pointer) -> None:
 def forget(words: Pointer) -> None:
     model, state = open_state(words)
     forget_learnt(model, state)
+    for j in range(model.n):
+        state.reason[j] = abi.NONE
     state.status.flags &= INHIBITED
     restart(words)
 
@@ -101,6 +112,7 @@ def push(words: Pointer, frame: Pointer, out: Pointer) -> Int:
         verdict = as_verdict(out)
         verdict.novelty = verdict.score = NAN
         verdict.state, verdict.alarm, verdict.degraded, verdict.channel = 0, 0, 0, -1
+        verdict.reason, verdict.partner = abi.NONE, -1
     return status
 
 
@@ -198,6 +210,24 @@ def relearn(words: Pointer) -> Int:
     return abi.OK
 
 
+def trace(words: Pointer, frames: Pointer, count: Int, out: Pointer) -> Int:
+    verdict, status = scratch(int32(0), VERDICT_WORDS), readiness(words)
+    if status != abi.OK:
+        return status
+    model, state = open_state(words)
+    if not has(model.header, abi.BANK):
+        return abi.WRONG_SHAPE
+    for _ in range(count):
+        _push_entry(words, frames, verdict)
+        for span in range(int32(SPANS)):
+            values = row(open_bank(model, state), span)
+            for i in range(signal_count(model.n)):
+                out[i] = values[i]
+            out = at(out, signal_count(model.n))
+        frames = at(frames, model.n)
+    return abi.OK
+
+
 ENTRY_POINTS = {
     state_size: int32(_Words, uint32),
     init: int32(_Words, uint32, _Words, uint32),
@@ -209,4 +239,5 @@ ENTRY_POINTS = {
     save_learnt: int32(_Words, _Words, uint32),
     restore_learnt: int32(_Words, _Words, uint32),
     relearn: int32(_Words),
+    trace: int32(_Words, _Floats, uint32, _Floats),
 }

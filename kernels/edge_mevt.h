@@ -40,7 +40,20 @@ enum edge_mevt_state {
     EDGE_MEVT_ALARM = 4,
     EDGE_MEVT_SENSOR_FAULT = 5, /* a channel is dead, or was lost while it was to blame */
     EDGE_MEVT_NO_DATA = 6,      /* this frame has no usable channel */
-    EDGE_MEVT_INHIBITED = 7
+    EDGE_MEVT_INHIBITED = 7,
+    EDGE_MEVT_UNFAMILIAR = 8    /* the context is outside the logs: only bounds and limits hold */
+};
+
+/* Why a channel is in alarm. */
+enum edge_mevt_reason {
+    EDGE_MEVT_NONE = 0,
+    EDGE_MEVT_TOO_HIGH = 1,
+    EDGE_MEVT_TOO_LOW = 2,
+    EDGE_MEVT_OUT_OF_LINE = 3, /* usual by itself, but not beside the other channels */
+    EDGE_MEVT_SPIKE = 4,
+    EDGE_MEVT_NOISY = 5,
+    EDGE_MEVT_TOO_QUIET = 6,
+    EDGE_MEVT_PAST_LIMIT = 7   /* the user's own */
 };
 
 typedef struct {
@@ -50,6 +63,8 @@ typedef struct {
     uint8_t alarm;    /* 1 exactly when state is EDGE_MEVT_ALARM */
     uint8_t degraded; /* 1 if the frame was scored without some channel */
     int8_t channel;   /* the channel behind an alarm or a sensor fault, else -1 */
+    uint16_t reason;  /* an edge_mevt_reason; NONE unless in alarm */
+    int16_t partner;  /* the channel that it is out of line with, or -1 */
 } edge_mevt_verdict;
 
 /* Checks a model fully and returns the bytes of state that it needs, or a negative status:

@@ -9,6 +9,12 @@
  *                 exp(-c - |W (y - mean)|^2).
  *               - EDGE_MEVT_LEARN: nothing, since its Gaussian is in the state
  *               - EDGE_MEVT_PEAKS: edge_mevt_peaks and its arrays
+ *   bounds      with EDGE_MEVT_BOUNDS: edge_mevt_bounds by channel, field by field
+ *   bank        with EDGE_MEVT_BANK, each field by field: edge_mevt_signal by signal;
+ *               edge_mevt_test by signal, for each span in turn; edge_mevt_predictor by channel.
+ *               Then a row for each channel of one float per component, which turns W'W (y - mean)
+ *               into standard deviations.
+ *   context     with EDGE_MEVT_CONTEXT: the mixture of the context channels alone
  *   table       one novelty per knot
  *   metadata    UTF-8 JSON for the host, up to `size`; the kernel only checksums it
  */
@@ -29,6 +35,8 @@ enum edge_mevt_format {
     EDGE_MEVT_MAX_LEARN = 1000000, /* float32 sums stay accurate this far */
     EDGE_MEVT_MAX_SET = 32767,
     EDGE_MEVT_MAX_TOP = 10,
+    EDGE_MEVT_FAST_SPAN = 4, /* frames, of the bank's two exponential averages */
+    EDGE_MEVT_SLOW_SPAN = 32,
     EDGE_MEVT_MIN_STUCK_LIMIT = 120, /* frames: a shorter absence or standstill is never a fault, */
     EDGE_MEVT_STUCK_FACTOR = 5       /* nor is one within this many times the longest normal one */
 };
@@ -37,12 +45,14 @@ enum edge_mevt_format {
 enum edge_mevt_feature {
     EDGE_MEVT_MARKERS = 1,
     EDGE_MEVT_HOLD = 2,
-    EDGE_MEVT_LEVELS = 4, /* level tests, and drift */
+    EDGE_MEVT_BOUNDS = 4, /* with baselines and the user's limits */
     EDGE_MEVT_RANK = 8,
     EDGE_MEVT_LATCH = 16,
     EDGE_MEVT_LEARN = 32, /* one Gaussian, learnt on the device */
     EDGE_MEVT_PEAKS = 64, /* the peak detector */
-    EDGE_MEVT_ALL_FEATURES = 127
+    EDGE_MEVT_BANK = 128,    /* of tests; needs BOUNDS and a mixture */
+    EDGE_MEVT_CONTEXT = 256, /* needs BANK */
+    EDGE_MEVT_ALL_FEATURES = 511
 };
 
 /* Firmware may read a field by its position, so new ones go last. */
@@ -66,6 +76,8 @@ typedef struct {
     float gumbel_location; /* past the last knot, novelty = (score - location) / scale */
     float gumbel_scale;
     uint32_t identity; /* seals what is learnt; the same with or without metadata */
+    int32_t context;   /* channels with that role, */
+    float unfamiliar_level; /* and the score of their own mixture that no log passed */
 } edge_mevt_header;
 
 typedef struct {
@@ -75,10 +87,54 @@ typedef struct {
     uint32_t hold;         /* frames for which the last reading stands in for a missing one */
     uint32_t absent_limit; /* dead when absent for more frames than this ... */
     uint32_t stuck_limit;  /* ... or once it has repeated this often; all ones for never */
-    float ar1;             /* AR(1) coefficient: if above 0, y - ar1 * previous y is scored */
-    float level_range;     /* if level_gain is above 0, a frame scores at least */
-    float level_gain;      /* level_gain * (|y| - level_range)^2 once |y| is past the range */
 } edge_mevt_channel;
+
+enum edge_mevt_role {
+    EDGE_MEVT_ROLE_CONTEXT = 1,   /* judges the others; outside low..high it is unfamiliar */
+    EDGE_MEVT_ROLE_TOTALISER = 2, /* low and high apply to its increments */
+    EDGE_MEVT_ROLE_LIMITED = 4    /* it has the user's limits */
+};
+
+/* All in the units of y. */
+typedef struct {
+    int32_t role;
+    float limit_low; /* past the user's limits, a frame scores at least the alarm level */
+    float limit_high;
+    float low; /* after `dwell` frames outside low..high, at least gain * distance^2 */
+    float high;
+    float gain;
+    int32_t dwell;
+    float follow; /* if above 0, y - b is scored, and the baseline b moves to keep b + follow y, */
+    float keep;
+    float slew;   /* by at most this, */
+    float leap;   /* unless y is this far from it, which counts as outside the bounds */
+} edge_mevt_bounds;
+
+/* The bank's signals are each channel's level, then each one's residual given the others, then
+ * each one's step, and last the mixture's score. */
+typedef struct {
+    float start;    /* of both averages */
+    float clip_low; /* of what enters them */
+    float clip_high;
+    float tether_low; /* the slow average passes these only as far as the fast one does */
+    float tether_high;
+} edge_mevt_signal;
+
+/* The evidence of a value outside low..high is (its distance * that side's gain)^2. */
+typedef struct {
+    float low;
+    float high;
+    float low_gain;
+    float high_gain;
+} edge_mevt_test;
+
+/* A step is |x - (lag_1 x[t - 1] + lag_2 x[t - 2] + intercept)|. x is the level or, with a
+ * context, the residual. */
+typedef struct {
+    float lag_1;
+    float lag_2;
+    float intercept;
+} edge_mevt_predictor;
 
 enum edge_mevt_side { EDGE_MEVT_MAXIMA = 1, EDGE_MEVT_MINIMA = 2 };
 

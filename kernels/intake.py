@@ -1,5 +1,5 @@
-"""From raw readings to the vector y that is scored: markers, centring, hold, drift, and the
-watch for dead sensors. A NaN in y means that the channel cannot be scored.
+"""From raw readings to the vector y that is scored: markers, centring, hold, and the watch
+for dead sensors. A NaN in y means that the channel cannot be scored.
 
 Where y is in lanes, they hold consecutive frames.
 """
@@ -8,22 +8,9 @@ from math import isnan, nan
 
 from numba import float32, int32, uint32
 
-from kernels.density import HUGE, ZERO, lesser
-from kernels.keys import key_of
 from kernels.layout import NEVER, Model, State, abi, built_with, open_state
 from kernels.support.build import inlined, outlined
-from kernels.support.lanes import (
-    Int,
-    Real,
-    any_lane,
-    bits,
-    lane_count,
-    last_lane,
-    like,
-    preceding,
-    where,
-    wrap,
-)
+from kernels.support.lanes import Int, Real, any_lane, bits, lane_count, where
 from kernels.support.memory import Pointer, at
 
 NAN = float32(nan)
@@ -33,17 +20,13 @@ DEAD = 1 << 8
 DEGRADED = 1 << 9
 EMPTY = 1 << 10
 UNSCORED = 1 << 11  # y holds a NaN
+UNFAMILIAR = 1 << 12  # the context is outside the logs
 
 
 @inlined
 def standardise(model: Model, j: Int, reading: Real) -> Real:
     y = (reading - model.channel.centre[j]) * model.channel.scale[j]
     return where(reading != model.channel.marker[j], y, NAN) if built_with(abi.MARKERS) else y
-
-
-@inlined
-def has_levels(model: Model) -> bool:
-    return built_with(abi.LEVELS) and model.header.features & abi.LEVELS != 0
 
 
 @inlined
@@ -54,7 +37,7 @@ def take_regular(model: Model, state: State, frames: Pointer, y: Pointer) -> boo
     for j in range(int32(1), model.n):
         total = total + y[j]
         unstuck &= history.repeats_left[j] > uint32(count)
-    if built_with(abi.LEVELS):  # prediction would turn two infinities into a NaN
+    if built_with(abi.BOUNDS):  # a baseline would turn two infinities into a NaN
         total = total - total
     if any_lane(total != total) or not unstuck:
         return False
@@ -100,44 +83,3 @@ def take_irregular(words: Pointer, frame: Pointer, y: Pointer) -> Int:
         faults = int32(faults | DEGRADED | UNSCORED if isnan(y[j]) else faults & ~EMPTY)
     state.status.had_gap = 1
     return faults
-
-
-@inlined
-def level_key(model: Model, y: Pointer) -> Int:
-    """The highest score of any channel's own level test, with that channel to blame."""
-    channel = model.channel
-    highest, which = like(y[0], ZERO), like(y[0], int32(0))
-    for j in range(model.n):
-        if channel.level_gain[j] > ZERO:
-            excess = where(y[j] < ZERO, ZERO - y[j], y[j]) - channel.level_range[j]
-            excess = where(excess > ZERO, excess, ZERO)
-            score = lesser(channel.level_gain[j] * excess * excess, HUGE)
-            highest, which = (
-                where(highest < score, score, highest),
-                where(highest < score, j, which),
-            )
-    return wrap(key_of(highest) + which)
-
-
-@inlined
-def can_predict(model: Model, state: State) -> bool:
-    """Whether every drifting channel has a finite predecessor."""
-    for j in range(model.n):
-        if model.channel.ar1[j] > ZERO and not abs(state.history.previous[j]) < HUGE:
-            return False
-    return True
-
-
-@inlined
-def predict(model: Model, state: State, y: Pointer) -> bool:
-    """Turns each drifting channel into its one-step prediction error.
-
-    Returns whether some error is NaN for want of a predecessor; then only the level counts.
-    """
-    previous, unscored = state.history.previous, False
-    for j in range(model.n):
-        if model.channel.ar1[j] > ZERO:
-            error = y[j] - model.channel.ar1[j] * preceding(y[j], previous[j])
-            y[j], previous[j] = error, last_lane(y[j])
-            unscored |= any_lane(error != error)
-    return unscored

@@ -5,6 +5,7 @@ Everything else treats them alike, but for their sizes, which are in `layout.ext
 
 from numba import int32
 
+from kernels.bounds import Breach
 from kernels.layout import Model, State, abi, is_kind
 from kernels.learner import forget_gaussian, is_learning, learn, restart_learner
 from kernels.peaks import forget_peaks, judge_peaks, peaks_in_range, restart_peaks
@@ -23,10 +24,10 @@ def has_density(model: Model, state: State) -> bool:
 
 @inlined
 def judge_without_density(
-    model: Model, state: State, y: Pointer, faults: Int, out: Pointer
+    model: Model, state: State, y: Pointer, faults: Int, breach: Breach, out: Pointer
 ) -> None:
     if is_kind(model.header, abi.PEAKS):
-        judge_peaks(state.words, y, faults, out)
+        judge_peaks(state.words, y, faults, breach, out)
     else:
         learn(state.words, y, faults, out)
 

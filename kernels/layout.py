@@ -14,6 +14,7 @@ from kernels.support.memory import (
     Record,
     as_bytes,
     as_floats,
+    as_words,
     at,
     columns_view,
     load_pointer,
@@ -34,8 +35,8 @@ def _private(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-# A state is a status, each channel's history, a byte for each channel that is set while it is
-# lost, what has been learnt, the detector's working memory, and the window.
+# A state is a status, each channel's history, two bytes for each channel, what has been learnt,
+# the detector's working memory, that of the bounds and of the bank, and the window.
 _STATUS = _private(
     ready="i4",
     model="2i4",  # a pointer, on any target
@@ -56,25 +57,39 @@ _HISTORY = _private(
     last="f4",  # the latest reading that was not missing
     repeats_left="u4",  # repeats of it until the channel counts as stuck
     absent="u4",
-    previous="f4",  # y of the previous frame
 )
 # A Gaussian learner keeps a mixture of one component, a count of frames, and these statistics
 # of each channel. In that order, SIMD loads of the mixture's last row stay inside the state.
-# Its working memory is each channel's count of repeats.
 _STATISTICS = _private(
     stuck_limit="u4",
     origin="f4",  # the first reading; sums are taken about it
     roughness="f4",  # the sum of squared steps
     finest="f4",  # the least step
 )
+_RECENT = _private(previous="f4", repeats="i4")  # its working memory, by channel
 # A peak detector keeps a posterior. Its working memory is this, then the set's top values so far.
 _SET = _private(filled="i4", spoilt="i4", extreme="i4", score="f4")
+_WATCH = _private(
+    outside="i4",  # frames outside the bounds, less those inside since
+    baseline="f4",
+    missed="f4",  # frames since the baseline last saw a reading
+)
+# The bank keeps a row of signals for each span, and then this for each channel.
+_LAGS = _private(lag_1="f4", lag_2="f4", partner="i4")
+SPANS = 3
+_ROW_ALIGNMENT = 8  # so that any target's lanes can be stored whole
 
 HEADER_WORDS, CHANNEL_WORDS, VERDICT_WORDS, PEAKS_WORDS, POSTERIOR_WORDS = (
     layout.itemsize // 4 for layout in (_HEADER, _CHANNEL, _VERDICT, _PEAKS, _POSTERIOR)
 )
 STATUS_WORDS, HISTORY_WORDS, STATISTICS_WORDS, SET_WORDS = (
     layout.itemsize // 4 for layout in (_STATUS, _HISTORY, _STATISTICS, _SET)
+)
+_BOUNDS, _SIGNAL, _TEST, _PREDICTOR = (
+    STRUCTS[name] for name in ("bounds", "signal", "test", "predictor")
+)
+BOUNDS_WORDS, SIGNAL_WORDS, TEST_WORDS, PREDICTOR_WORDS, RECENT_WORDS, WATCH_WORDS, LAGS_WORDS = (
+    layout.itemsize // 4 for layout in (_BOUNDS, _SIGNAL, _TEST, _PREDICTOR, _RECENT, _WATCH, _LAGS)
 )
 _MODEL_SLOT = 1
 NEVER = np.uint32(0xFFFFFFFF)
@@ -84,6 +99,9 @@ as_header, as_status, as_verdict, as_peaks, as_posterior, as_set = map(
 )
 _channel_columns, _history_columns, as_statistics = map(
     columns_view, (_CHANNEL, _HISTORY, _STATISTICS)
+)
+as_bounds, as_signals, as_tests, as_predictors, as_recent, as_watch, as_lags = map(
+    columns_view, (_BOUNDS, _SIGNAL, _TEST, _PREDICTOR, _RECENT, _WATCH, _LAGS)
 )
 
 
@@ -95,6 +113,7 @@ class Model(NamedTuple):
     stuck_limit: Pointer
     body: Pointer  # in the file
     mixture: Pointer  # in the file or the state; null if there is none
+    bounds: Pointer  # if it has them; the bank and the context follow
     table: Pointer
 
 
@@ -103,8 +122,10 @@ class State(NamedTuple):
     status: Record
     history: Record
     lost: Pointer  # by channel: it went missing while it was to blame
+    reason: Pointer  # by channel: why it was last to blame
     learnt: Pointer
     working: Pointer
+    watch: Pointer  # if it has bounds; the bank's memory follows
     window: Pointer
 
 
@@ -120,6 +141,11 @@ class Extents(NamedTuple):
 def built_with(feature: Int) -> bool:
     """Unused features are left out of a specialised kernel; in others their data is neutral."""
     return built_features() & feature != 0
+
+
+@inlined
+def has(header: Record, feature: Int) -> bool:
+    return built_with(feature) and header.features & feature != 0
 
 
 @inlined
@@ -146,7 +172,9 @@ def extents(header: Record, n: Int, K: Int, body: Pointer) -> Extents:
         tops = int32(tracks(body, n) * as_peaks(body).top)
         return Extents(int32(PEAKS_WORDS + K + posterior), posterior, int32(SET_WORDS + tops))
     if is_kind(header, abi.LEARN):
-        return Extents(none, int32(triangle(n + 1) + 1 + STATISTICS_WORDS * n), n)
+        return Extents(
+            none, int32(triangle(n + 1) + 1 + STATISTICS_WORDS * n), int32(RECENT_WORDS * n)
+        )
     return Extents(int32(K * triangle(n + 1)), none, none)
 
 
@@ -157,13 +185,36 @@ def learnt_words(model: Model) -> Int:
 
 @inlined
 def words_before_learnt(n: Int) -> Int:
-    return int32(STATUS_WORDS + HISTORY_WORDS * n + (int32(n + 3) >> 2))
+    return int32(STATUS_WORDS + HISTORY_WORDS * n + (int32(n + 1) >> 1))
+
+
+@inlined
+def signal_count(n: Int) -> Int:
+    return int32(3 * n + 1)
+
+
+@inlined
+def row_words(n: Int) -> Int:
+    return int32((signal_count(n) + (_ROW_ALIGNMENT - 1)) & -_ROW_ALIGNMENT)
+
+
+@inlined
+def bank_words(n: Int, K: Int) -> Int:
+    return int32((SIGNAL_WORDS + SPANS * TEST_WORDS) * signal_count(n) + (PREDICTOR_WORDS + K) * n)
+
+
+@inlined
+def words_before_watch(model: Model) -> Int:
+    sizes = extents(model.header, model.n, model.K, model.body)
+    return int32(words_before_learnt(model.n) + sizes.learnt + sizes.working)
 
 
 @inlined
 def words_before_window(model: Model) -> Int:
-    sizes = extents(model.header, model.n, model.K, model.body)
-    return int32(words_before_learnt(model.n) + sizes.learnt + sizes.working)
+    header, n = model.header, model.n
+    watch = WATCH_WORDS * n if has(header, abi.BOUNDS) else 0
+    bank = SPANS * row_words(n) + LAGS_WORDS * n if has(header, abi.BANK) else 0
+    return int32(words_before_watch(model) + watch + bank)
 
 
 @inlined
@@ -174,8 +225,11 @@ def open_model(words: Pointer) -> Model:
     channel = _channel_columns(at(words, HEADER_WORDS), n)
     body = as_floats(at(words, HEADER_WORDS + CHANNEL_WORDS * n))
     mixture = null_like(body) if is_kind(header, abi.LEARN | abi.PEAKS) else body
-    table = at(body, extents(header, n, K, body).body)
-    return Model(header, n, K, channel, channel.stuck_limit, body, mixture, table)
+    bounds = at(body, extents(header, n, K, body).body)
+    table = at(bounds, BOUNDS_WORDS * n if has(header, abi.BOUNDS) else 0)
+    table = at(table, bank_words(n, K) if has(header, abi.BANK) else 0)
+    table = at(table, K * triangle(header.context + 1) if has(header, abi.CONTEXT) else 0)
+    return Model(header, n, K, channel, channel.stuck_limit, body, mixture, as_words(bounds), table)
 
 
 @inlined
@@ -187,18 +241,21 @@ def attach(words: Pointer, model_words: Pointer) -> None:
 def open_state(words: Pointer) -> tuple[Model, State]:
     """A state and its model. A learner's Gaussian is in the state, and not in the model's file."""
     model = open_model(load_pointer(at(words, _MODEL_SLOT)))
-    header, n, K, channel, _, body, _, table = model
+    header, n, K, channel, _, body, _, bounds, table = model
     learnt = at(words, words_before_learnt(n))
+    lost = as_bytes(at(words, STATUS_WORDS + HISTORY_WORDS * n))
     state = State(
         words,
         as_status(words),
         _history_columns(at(words, STATUS_WORDS), n),
-        as_bytes(at(words, STATUS_WORDS + HISTORY_WORDS * n)),
+        lost,
+        at(lost, n),
         learnt,
         at(learnt, learnt_words(model)),
+        at(words, words_before_watch(model)),
         at(words, words_before_window(model)),
     )
     if is_kind(header, abi.LEARN):
         limits = as_statistics(at(learnt, triangle(n + 1) + 1), n).stuck_limit
-        return Model(header, n, K, channel, limits, body, as_floats(learnt), table), state
+        return Model(header, n, K, channel, limits, body, as_floats(learnt), bounds, table), state
     return model, state

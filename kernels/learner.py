@@ -8,11 +8,13 @@ from numba import float32, int32, uint32
 from kernels.alarm import INHIBITED, write_learning_verdict
 from kernels.density import ZERO
 from kernels.elementary import sqrt
+from kernels.intake import NAN
 from kernels.layout import (
     NEVER,
     Model,
     State,
     abi,
+    as_recent,
     as_statistics,
     learnt_words,
     open_state,
@@ -60,15 +62,10 @@ def forget_gaussian(model: Model, state: State) -> None:
 
 
 @inlined
-def repeats_of(state: State) -> Pointer:
-    """By channel, how often in a row the latest reading has been repeated."""
-    return state.working
-
-
-@inlined
 def restart_learner(model: Model, state: State) -> None:
+    recent = as_recent(state.working, model.n)
     for j in range(model.n):
-        repeats_of(state)[j] = 0
+        recent.previous[j], recent.repeats[j] = NAN, 0
 
 
 @outlined
@@ -76,12 +73,8 @@ def learn(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
     """One frame of the learning period. Only complete and finite ones teach. y is overwritten."""
     write_learning_verdict(words, y, faults, out)
     model, state = open_state(words)
-    n, mean, statistics, history = (
-        model.n,
-        at(model.mixture, 1),
-        statistics_of(model, state),
-        state.history,
-    )
+    n, mean, statistics = model.n, at(model.mixture, 1), statistics_of(model, state)
+    recent = as_recent(state.working, n)
     for j in range(n):
         if not abs(y[j]) < TOO_LARGE or state.status.flags & INHIBITED:
             return
@@ -90,8 +83,8 @@ def learn(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
     for j in range(n):
         if count == _ONE:
             statistics.origin[j] = y[j]
-        note_step(statistics, state, j, abs(y[j] - history.previous[j]))
-        history.previous[j] = y[j]
+        note_step(statistics, recent.repeats, state, j, abs(y[j] - recent.previous[j]))
+        recent.previous[j] = y[j]
         y[j] = (y[j] - statistics.origin[j]) - mean[j]
         mean[j] += y[j] / count
     for i in range(n):
@@ -103,9 +96,8 @@ def learn(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
 
 
 @inlined
-def note_step(statistics: Record, state: State, j: Int, step: Real) -> None:
+def note_step(statistics: Record, repeats: Pointer, state: State, j: Int, step: Real) -> None:
     """The stuck limit keeps well ahead of the repeats."""
-    repeats = repeats_of(state)
     repeats[j] = repeats[j] + 1 if step == ZERO else 0
     limit = max(statistics.stuck_limit[j], uint32(abi.STUCK_FACTOR * repeats[j]))
     statistics.stuck_limit[j] = state.history.repeats_left[j] = limit

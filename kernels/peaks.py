@@ -10,6 +10,7 @@ from typing import NamedTuple
 from numba import float32, int32
 
 from kernels.alarm import INHIBITED, write_learning_verdict, write_verdict
+from kernels.bounds import Breach, with_breach
 from kernels.density import HUGE, ZERO, lesser
 from kernels.elementary import exp, fixed_exp, log, log_fixed, sqrt
 from kernels.keys import key_of
@@ -97,8 +98,8 @@ def start_set(peaks: Peaks) -> None:
 
 
 @outlined
-def judge_peaks(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
-    """One frame. Its verdict is that of the last finished set."""
+def judge_peaks(words: Pointer, y: Pointer, faults: Int, breach: Breach, out: Pointer) -> None:
+    """One frame. Its verdict is that of the last finished set, unless it breaches a bound."""
     model, state = open_state(words)
     peaks = open_peaks(model, state)
     for track in range(peaks.tracks):
@@ -112,7 +113,7 @@ def judge_peaks(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
 
     ready = peaks.posterior.sets >= peaks.settings.warm_up
     if peaks.set.filled >= peaks.settings.set_size:
-        key = score_set(model, peaks) if ready else int32(0)
+        key = score_set(model, state, peaks) if ready else int32(0)
         peaks.set.extreme = slide(model, state, key)
         calm = key < bits(min(model.header.alarm_level, _TOO_ODD_TO_TEACH)) and not peaks.set.spoilt
         if calm and peaks.posterior.sets < model.header.learn:
@@ -120,7 +121,7 @@ def judge_peaks(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
         start_set(peaks)
     if ready:
         as_verdict(out).score = peaks.set.score
-        write_verdict(model, state, y, faults, peaks.set.extreme, out)
+        write_verdict(model, state, y, faults, with_breach(state, peaks.set.extreme, breach), out)
     else:
         write_learning_verdict(words, y, faults, out)
 
@@ -154,7 +155,7 @@ def update(peaks: Peaks) -> None:
 
 
 @inlined
-def score_set(model: Model, peaks: Peaks) -> Int:
+def score_set(model: Model, state: State, peaks: Peaks) -> Int:
     """The key of the highest peak, in units of its own track's posterior."""
     posterior, highest, which = peaks.posterior, -HUGE, int32(0)
     for track in range(peaks.tracks):
@@ -162,7 +163,10 @@ def score_set(model: Model, peaks: Peaks) -> Int:
         variance = peaks.b[track] / posterior.a + (mean * RESOLUTION) * (mean * RESOLUTION)
         t = (peak - mean) / sqrt(variance + TINY)
         if t > highest:
-            highest, which = t, track if track < model.n else int32(track - model.n)
+            highest, which = t, track
+    is_minimum = which >= model.n or peaks.settings.sides == abi.MINIMA
+    which = which if which < model.n else int32(which - model.n)
+    state.reason[which] = abi.TOO_LOW if is_minimum else abi.TOO_HIGH
     t = highest / (_ONE + peaks.settings.caution / float32(max(posterior.sets, 1)))
 
     nearest, weight = HUGE, int32(0)

@@ -13,6 +13,7 @@ from kernels.density import (
     HUGE,
     ZERO,
     Component,
+    Mixture,
     W,
     cost,
     group,
@@ -21,7 +22,7 @@ from kernels.density import (
     one_component,
     real_only,
 )
-from kernels.layout import open_state
+from kernels.layout import abi, as_bounds, has, open_state
 from kernels.support.build import inlined, max_channels, outlined
 from kernels.support.lanes import Int, Real, like
 from kernels.support.memory import Pointer, at, scratch
@@ -82,11 +83,10 @@ def residual(component: Component, y: Pointer, z: Pointer, basis: Pointer) -> In
 
 
 @outlined
-def partial_terms(words: Pointer, y: Pointer, terms: Pointer) -> None:
+def partial_terms(model: Mixture, y: Pointer, terms: Pointer) -> None:
     """Each component's term for a frame in which some y are NaN."""
     z = scratch(terms[0], max_channels())
     basis = scratch(terms[0], max_channels() * max_channels())
-    model = open_state(words)[0]
     for g in range(group_count(model)):
         components = group(model, g)
         residual(components, y, z, basis)
@@ -104,26 +104,30 @@ def nearest_component(terms: Pointer, stride: Int, K: Int) -> Int:
 
 @inlined
 def blame(words: Pointer, y: Pointer, terms: Pointer, stride: Int) -> Int:
-    """The channel whose removal would most lower the nearest component's term.
+    """The channel whose removal would most lower the nearest component's term, with its reason.
 
     `stride` is the distance between one frame's values, in y and in `terms`.
     """
     clipped = scratch(ZERO, max_channels())
     z = scratch(ZERO, max_channels())
     basis = scratch(ZERO, max_channels() * max_channels())
-    model = open_state(words)[0]
+    model, state = open_state(words)
     n = model.n
     component = one_component(model, nearest_component(terms, stride, model.K))
     for j in range(n):
         d = y[int32(j * stride)] - mean(component, j)
         clipped[j] = mean(component, j) + (_FAR if d > _FAR else -_FAR if d < -_FAR else d)
     missing = residual(component, clipped, z, basis)
-    blamed, largest = int32(0), float32(-1)
+    blamed, largest, reason = int32(0), float32(-1), abi.TOO_HIGH
     for j in range(n):
-        if not isnan(clipped[j]):
+        context = (
+            has(model.header, abi.CONTEXT) and as_bounds(model.bounds, n).role[j] & abi.ROLE_CONTEXT
+        )
+        if not (isnan(clipped[j]) or context):
             direction = next_direction(component, j, basis, missing)
             along = dot(z, direction, n)
             share = along * (along / dot(direction, direction, n))
             if share > largest:
-                blamed, largest = j, share
+                blamed, largest, reason = j, share, abi.TOO_LOW if along < ZERO else abi.TOO_HIGH
+    state.reason[blamed] = reason
     return blamed

@@ -2,6 +2,7 @@
 
 from numba import float32, int32, uint32
 
+from kernels.context import context_in_range
 from kernels.density import HUGE, ZERO
 from kernels.kinds import body_in_range
 from kernels.layout import (
@@ -11,6 +12,7 @@ from kernels.layout import (
     Model,
     abi,
     as_header,
+    has,
     open_model,
     words_before_window,
 )
@@ -94,6 +96,8 @@ def header_in_range(header: Record) -> bool:
         and header.size >= uint32(4 * (HEADER_WORDS + CHANNEL_WORDS * n + PEAKS_WORDS))
         and 0 <= header.learn <= abi.MAX_LEARN
         and header.features & _KINDS != _KINDS
+        and (not has(header, abi.BANK) or header.features & (abi.BOUNDS | _KINDS) == abi.BOUNDS)
+        and (not has(header, abi.CONTEXT) or (has(header, abi.BANK) and 0 < header.context < n))
         and (header.rank > 1) == (header.features & abi.RANK != 0)
         and ZERO < header.clear_level <= header.alarm_level < HUGE
         and positive(header.table_origin)
@@ -121,11 +125,9 @@ def values_in_range(model: Model) -> bool:
             return False
         if channel.stuck_limit[j] < uint32(abi.MIN_STUCK_LIMIT):  # which is longer than a block
             return False
-        if not finite(channel.ar1[j] + channel.level_range[j] + channel.level_gain[j]):
-            return False
     value, end = model.body, at(model.table, model.header.knots)
     while address(value) < address(end):  # the small integers among them pass as finite
         if not finite(value[0]):
             return False
         value = at(value, 1)
-    return body_in_range(model)
+    return body_in_range(model) and context_in_range(model)

@@ -22,9 +22,13 @@ def blank_model(
     """Hotelling's law depends only on the counts, so the table needs no data."""
     n = len(names)
     check_count("learn", learn, 2 * n + 8, FORMAT["MAX_LEARN"])
-    if settings != replace(settings, components="auto", density="mixture", drift="auto"):
-        raise EdgeMevtError("a blank model is one Gaussian: it has no components, density or drift")
+    if settings != replace(
+        settings, components="auto", density="mixture", drift="auto", limits=None
+    ):
+        raise EdgeMevtError(
+            "a blank model is one Gaussian: it has no components, density, drift or limits"
+        )
     any_gaussian = Mixture.standard(n)
-    calibration = calibrate([theoretical_law(any_gaussian, settings, learn)], settings, None)
+    calibration = calibrate(theoretical_law(any_gaussian, settings, learn), settings, None)
     channels = unlearnt_channels(names, settings)
     return assemble(channels, LearnerBody(int(learn)), calibration, names, settings, reading)

@@ -81,20 +81,13 @@ def _learn_channel(
         channel["stuck_limit"] = _run_limit((present[1:] == present[:-1]) & ~restarts[~absent][1:])
     channel["absent_limit"] = max(channel["absent_limit"], _run_limit(absent & ~restarts))
     if channel["hold"]:
-        readings = held(readings, absent, restarts, int(channel["hold"]))
+        readings = _held(readings, absent, restarts, int(channel["hold"]))
     y = (readings.astype(float) - channel["centre"]) * channel["scale"]
-    step = _step(present[::stride]) * float(channel["scale"])
+    step = reading_step(present[::stride]) * float(channel["scale"])
     # A channel that rests on one value, but often leaves it, must not be fitted to its rest alone.
     if _RECURRING <= np.count_nonzero(sample != centre) < 0.04 * len(sample):
         step = max(step, 12**0.5)  # which floors its variance at its own
     return y, step
-
-
-def centre_on(channel: np.void, low: float, high: float) -> float:
-    """Makes low..high of y the level test's range. Returns how far y moved down."""
-    centre, scale = float(channel["centre"]), float(channel["scale"])
-    channel["centre"], channel["level_range"] = centre + (low + high) / 2 / scale, (high - low) / 2
-    return (float(channel["centre"]) - centre) * scale
 
 
 def is_constant(channels: Records) -> Mask:
@@ -108,13 +101,13 @@ def _run_limit(stuck: Mask) -> int:
     )
 
 
-def held(readings: Floats, absent: Mask, restarts: Mask, frames: int) -> Floats:
+def _held(readings: Floats, absent: Mask, restarts: Mask, frames: int) -> Floats:
     index = np.arange(len(readings))
     source = np.maximum.accumulate(np.where(~absent | restarts, index, 0))
     return np.where(index - source <= frames, readings[source], np.nan)
 
 
-def _step(readings: Floats) -> float:
+def reading_step(readings: Floats) -> float:
     """The usual distance between neighbouring values, if most readings are repeats; else 0."""
     values, counts = np.unique(readings, return_counts=True)
     values, counts = values[counts > 1].astype(float), counts[counts > 1]

@@ -24,19 +24,6 @@ class Density:
     mixture: Mixture
     by_fold: dict[int, Mixture]  # each fitted without that fold
 
-    def heldout_scores(self, y: Floats, fold: Ints, usable: Mask) -> Floats:
-        """Scores as the kernel counts them, with gaps filled by draws; NaN where not usable."""
-        scores, rng = np.full(len(y), np.nan), np.random.default_rng(0)
-        for index, mixture in self.by_fold.items():
-            rows = usable & (fold == index)
-            scores[rows] = mixture.score(mixture.filled(y[rows], rng))
-        return np.maximum(scores - self.mixture.least_score, 0)
-
-
-def rough_gaussian(y: Floats, floor: Floats) -> Mixture:
-    rows = y[_some(np.arange(len(y)), _FINAL_ROWS)]
-    return _fit_with_gaps(rows, lambda x, _: em.fit_gaussian(x, floor))
-
 
 def fit_density(y: Floats, floor: Floats, fold: Ints, sound: Mask, settings: Settings) -> Density:
     budget, everything = em.row_budget(y.shape[1]), np.flatnonzero(sound)

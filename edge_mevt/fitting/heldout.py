@@ -1,5 +1,8 @@
 """The law of window scores as measured on held-out data, and continued past it."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from edge_mevt.arrays import Floats, Ints
@@ -7,13 +10,14 @@ from edge_mevt.fitting.replay import Replay
 from edge_mevt.fitting.table import Levels, level_at
 from edge_mevt.model.metadata import Evidence
 from edge_mevt.stats.exact import Law
-from edge_mevt.stats.threshold import episodes, exponential_transform, fit_tail, independent_count
+from edge_mevt.stats.threshold import episodes, fit_tail, independent_count
 
 MAX_ALARM_SHARE = 0.2  # past this, onsets get rarer only because alarms never end
 _WIDEST_ANCHOR = 0.4  # share of windows
 _TAIL_WINDOWS = 1000  # that a tail should be fitted to, end to end
 _ENOUGH_ONSETS = 30
 _DRAWS = 4000
+_FURTHEST = 2  # times the highest score seen, or 1, after the transform
 
 
 class HeldoutLaw:
@@ -23,7 +27,10 @@ class HeldoutLaw:
     same shape and are more plentiful, so they give the shape, and real windows give its height.
     """
 
-    def __init__(self, replay: Replay, recording: Ints, n: int) -> None:
+    def __init__(
+        self, replay: Replay, recording: Ints, transform: Callable[[Floats], Floats]
+    ) -> None:
+        """`transform` is a rising map under which the scores' tail is about exponential."""
         self.replay = replay
         counted, self._scores = replay.counted_windows(replay.window)
         self._recording = recording[counted]
@@ -32,7 +39,7 @@ class HeldoutLaw:
 
         short = min(max(len(replay.frames) // _TAIL_WINDOWS, 1), replay.window)
         short = short if replay.rank == 1 else replay.window
-        self._transform = exponential_transform(replay.scores, n)
+        self._transform = transform
         series = self._transform(replay.counted_windows(short)[1])
         self._threshold, self._tail = fit_tail(series, short)
 
@@ -57,7 +64,28 @@ class HeldoutLaw:
         fitted = -np.expm1(-self._intensity * self._thinning(scores))
         return np.where(scores > self._anchor, np.maximum(seen, fitted), seen)
 
-    def evidence(self, level: float) -> Evidence:
+    def held_to(self, p: float) -> tuple[Law, Evidence]:
+        """The law itself, unless it would put p's level far past every score that was seen.
+
+        Then it is steepened out there, since a detector that cannot alarm keeps no promise.
+        """
+        highest = max(float(self._transform(self._values[-1:])[0]), 1)
+
+        def beyond(scores: Floats) -> Floats:
+            return np.maximum(self._transform(scores) / highest - 1, 0) / (_FURTHEST - 1)
+
+        ceiling = level_at(lambda scores: -beyond(scores), -1)
+        level = level_at(self, p)
+        if level <= ceiling:
+            return self, self._evidence(level)
+        shortfall = p / float(self(np.array([ceiling]))[0])
+        evidence = self._evidence(ceiling)
+        evidence = replace(
+            evidence, low=evidence.low / shortfall, high=evidence.high / shortfall, assured=False
+        )
+        return lambda scores: self(scores) * shortfall ** beyond(scores), evidence
+
+    def _evidence(self, level: float) -> Evidence:
         anchor, rng = min(level, self._anchor), np.random.default_rng(0)
         gap, thinning = self.replay.window // 2, float(self._thinning(np.array([level]))[0])
         sizes = episodes(self._scores, anchor, gap)[0]

@@ -17,7 +17,7 @@ def settings_like(old: Model, changes: dict[str, Any]) -> Settings:
         )
     settings = vars(old.settings).copy()
     settings["components"] = old.shape.components
-    if not old.shape.features & FEATURE["LEVELS"]:
+    if not old.shape.features & FEATURE["BOUNDS"]:
         settings["drift"] = "off"
     if changes.keys() & {"p", "false_alarms"}:
         settings["p"] = settings["false_alarms"] = None

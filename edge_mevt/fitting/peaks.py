@@ -9,12 +9,13 @@ from scipy import optimize, special, stats
 
 from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting.artefacts import glitches, stray_episodes
 from edge_mevt.fitting.assembly import assemble
 from edge_mevt.fitting.calibration import Calibration, calibrate
-from edge_mevt.fitting.channels import learn_channels, unlearnt_channels
+from edge_mevt.fitting.channels import unlearnt_channels
 from edge_mevt.fitting.heldout import HeldoutLaw
-from edge_mevt.fitting.replay import SILENT, Replay
+from edge_mevt.fitting.preparation import sound_channels
+from edge_mevt.fitting.probes import SILENT
+from edge_mevt.fitting.replay import Replay
 from edge_mevt.fitting.table import Levels
 from edge_mevt.fitting.training import FOLDS, Recording, Timeline
 from edge_mevt.model.abi import FORMAT, PEAKS, POSTERIOR
@@ -24,7 +25,6 @@ from edge_mevt.model.model import Model, plain_channels
 from edge_mevt.model.settings import PeakSettings
 from edge_mevt.model.table import Table
 from edge_mevt.runtime.stream import Engine, Stream
-from edge_mevt.stats.mixture import Mixture
 from edge_mevt.stats.published import classical_gumbel
 
 SLICES = 7  # of each axis of the posterior's plane
@@ -86,11 +86,8 @@ def peak_model(
     reading: Reading | None = None,
 ) -> Model:
     timeline, size = Timeline.of(recordings), settings.set_size
-    channels, y, _ = learn_channels(recordings, names, timeline, settings.shared)
+    channels, y, _, far = sound_channels(recordings, names, timeline, settings.shared)
     n = len(names)
-    # Of any length: with no mixture, a rare operating point could only make it insensitive.
-    far = glitches(Mixture.standard(n), y, longest=len(y))
-    y[far] = np.nan
     segments = np.split(y, np.flatnonzero(timeline.restarts)[1:])
     sets = np.concatenate([part[: len(part) // size * size] for part in segments])
     sets = sets.reshape(-1, size, n)
@@ -101,16 +98,14 @@ def peak_model(
         )
     auto = settings.subsample == "auto"
     top = most_gaussian_size(sets, settings.side) if auto else int(settings.subsample)
-    strays = stray_episodes(_heldout_scores(sets, top, settings), 1)
-    sets = sets[~strays]
 
     calibration = _as_published(settings)
     if settings.tail == "heldout":
         replay = Replay(_heldout_scores(sets, top, settings), np.zeros(len(sets), bool), 1, 1)
-        law = HeldoutLaw(replay, np.zeros(len(sets), int), 2)
-        calibration = calibrate([law], settings.shared, None)
+        law = HeldoutLaw(replay, np.zeros(len(sets), int), np.positive)
+        calibration = calibrate(law, settings.shared, None)
     peaks = _peaks(Posterior.of(top_values(sets, top, settings.side)), top, settings)
-    set_aside = int(far.sum() + size * strays.sum())
+    set_aside = int(far.any(axis=1).sum())
     training = Training(len(sets) * size, len(recordings), "blocks", set_aside)
     return assemble(channels, peaks, calibration, names, settings, reading, training)
 
@@ -151,7 +146,7 @@ def blank_peak_model(
             peak = tops.mean() + tops.std() * (gumbel.location + gumbel.scale * w)
             return _any_exceeds(peak, size * tracks)
 
-        calibration = calibrate([law], settings.shared, None)
+        calibration = calibrate(law, settings.shared, None)
         peaks.settings["caution"] = _caution(
             tops.reshape(-1, WARM_UP * top), size, settings.p / tracks
         )

@@ -1,36 +1,34 @@
 """The steps from recordings, or from a given mixture, to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from edge_mevt.arrays import Floats, Records
-from edge_mevt.fitting import drift, guards
-from edge_mevt.fitting.artefacts import stray_episodes
-from edge_mevt.fitting.assembly import assemble, mixture_body
-from edge_mevt.fitting.calibration import Calibration, calibrate
-from edge_mevt.fitting.channels import (
-    centre_on,
-    is_constant,
-    place,
-    unlearnt_channels,
-)
+from edge_mevt.fitting import sensitivity
+from edge_mevt.fitting.assembly import Findings, assemble
+from edge_mevt.fitting.bank import fit_bank
+from edge_mevt.fitting.bounds import with_limits
+from edge_mevt.fitting.calibration import calibrate
+from edge_mevt.fitting.channels import is_constant, place, unlearnt_channels
 from edge_mevt.fitting.density import fit_density
-from edge_mevt.fitting.findings import extreme_episodes, sensitivity
+from edge_mevt.fitting.findings import artefact_episodes, extreme_episodes, twins
 from edge_mevt.fitting.heldout import HeldoutLaw
-from edge_mevt.fitting.preparation import Prepared, prepare
+from edge_mevt.fitting.preparation import prepare
+from edge_mevt.fitting.probes import mixture_body, probe
+from edge_mevt.fitting.rehearsal import Models, Piece, Rehearsal
 from edge_mevt.fitting.replay import Replay
 from edge_mevt.fitting.tails import theoretical_law
-from edge_mevt.fitting.training import Recording, Timeline
+from edge_mevt.fitting.training import Recording
 from edge_mevt.model.abi import FORMAT
+from edge_mevt.model.bounds import open_bounds
 from edge_mevt.model.metadata import Reading, Training
 from edge_mevt.model.model import Model
 from edge_mevt.model.settings import Settings, check_channel_count, check_count
 from edge_mevt.stats.exact import Law
 from edge_mevt.stats.mixture import Mixture
-
-_GUARD_MARGIN = 0.05  # of the span between a guard's limits, over which its score rises
 
 
 def model_from_mixture(mixture: Mixture, names: Sequence[str], settings: Settings) -> Model:
@@ -38,9 +36,24 @@ def model_from_mixture(mixture: Mixture, names: Sequence[str], settings: Setting
     channels = unlearnt_channels(names, settings)
     for channel, name, centre, spread in zip(channels, names, *mixture.moments(), strict=True):
         place(channel, name, centre, spread)
-    mixture = mixture.transformed(channels["centre"].astype(float), channels["scale"].astype(float))
-    calibration = calibrate([theoretical_law(mixture, settings, None)], settings, None)
-    return _mixture_model(channels, mixture, calibration, names, settings)
+    scaled = mixture.transformed(channels["centre"].astype(float), channels["scale"].astype(float))
+
+    def findings(model: Model) -> Findings:
+        rng, length = np.random.default_rng(0), sensitivity.frames_needed(model)
+        return sensitivity.measure(
+            model, [(model, mixture.sample(length, rng)) for _ in range(2)]
+        ), ()
+
+    return assemble(
+        channels,
+        mixture_body(scaled),
+        calibrate(theoretical_law(scaled, settings, None), settings, None),
+        names,
+        settings,
+        least_score=_least_score(scaled, channels),
+        bounds=_needed(with_limits(open_bounds(mixture.n), channels, names, settings)),
+        findings=findings,
+    )
 
 
 def model_from_recordings(
@@ -49,85 +62,102 @@ def model_from_recordings(
     settings: Settings,
     reading: Reading | None = None,
 ) -> Model:
-    check_channel_count(len(names))
+    check_channel_count(n := len(names))
     data = prepare(recordings, names, settings)
-    timeline, channels, y, usable = data.timeline, data.channels, data.y, data.usable
+    timeline, channels, constant = data.timeline, data.channels, is_constant(data.channels)
+    fold, by_recording = timeline.folds(data.usable)
+    density = fit_density(data.y, data.floor, fold, data.usable, settings)
+    rehearsal, mixture = Rehearsal(data, density, fold, settings.window), density.mixture
+    if settings.components != "auto":
+        density = replace(density, mixture=mixture.padded(int(settings.components)))
 
-    # The density, and scores from fits that never saw the frame.
-    fold, by_recording = timeline.folds(usable, bool(data.drifts))
-    density = fit_density(y, data.floor, fold, usable & ~data.glitches, settings)
-    mixture, scores = density.mixture, density.heldout_scores(y, fold, usable)
-    strays = stray_episodes(np.where(data.glitches, np.nan, scores), settings.window)
-    set_aside, constant = data.glitches | strays, is_constant(channels)
+    law: Law
+    bounds: Records | None = with_limits(data.bounds, channels, names, settings)
+    if settings.tail == "heldout":
+        fitted = fit_bank(data, density, rehearsal, settings)
+        bank, held_out, unforgiving = fitted.bank, fitted.held_out, fitted.unforgiving
+        # Never below the final model's own scores, or a training file could alarm on itself.
+        in_sample = rehearsal.scores(dict.fromkeys(held_out, fitted.whole))
+        scores = np.maximum(rehearsal.scores(held_out), in_sample)
+        replay = Replay(scores, timeline.restarts, settings.window, settings.rank)
+        law = HeldoutLaw(replay, timeline.recording, np.sqrt)
+    else:  # A constant channel adds nothing to a normal frame's score, so it is no dimension.
+        bank, bounds = None, _needed(_only_with_baselines(bounds))
+        held_out = {index: probe(n, mixture_body(one)) for index, one in density.by_fold.items()}
+        varying, unforgiving = mixture if constant.all() else mixture.marginal(~constant), held_out
+        law = theoretical_law(varying, settings, int(data.usable.sum()))
+
+    def findings(model: Model) -> Findings:
+        scores = rehearsal.scores(unforgiving)
+        extremes = extreme_episodes(rehearsal, unforgiving, scores, recordings, settings.window)
+        samples = _held_out_samples(model, held_out, rehearsal, recordings)
+        left_out = artefact_episodes(model, data.set_aside, recordings)
+        return sensitivity.measure(model, samples), [*left_out, *extremes]
+
     training = Training(
-        frames=int(usable.sum()),
+        frames=int(data.usable.sum()),
         recordings=len(recordings),
         held_out="recordings" if by_recording else "blocks",
-        set_aside=int(set_aside.sum()),
+        set_aside=int(data.set_aside.any(axis=1).sum()),
         constant=list(compress(names, constant)),
-        twins=[[names[i], names[j]] for i, j in data.twins],
-        extremes=extreme_episodes(scores, y, set_aside, mixture, recordings, settings.window),
+        twins=[[names[i], names[j]] for i, j in twins(mixture)],
     )
-    scores[set_aside] = y[set_aside] = np.nan
-
-    # The tail. A constant channel adds nothing to a normal frame's score, so it is no dimension.
-    laws: Sequence[Law]
-    if settings.tail == "heldout":
-        laws = _measured_laws(scores, y, int((~constant).sum()), timeline, settings)
-    else:
-        varying = mixture if constant.all() else mixture.marginal(~constant)
-        laws = [theoretical_law(varying, settings, int((usable & ~set_aside).sum()))]
-    mixture, calibration = _set_levels(mixture, laws, data, settings)
-    if settings.components != "auto":
-        mixture = mixture.padded(int(settings.components))
-    return _mixture_model(channels, mixture, calibration, names, settings, reading, training)
-
-
-def _set_levels(
-    mixture: Mixture, laws: Sequence[Law], data: Prepared, settings: Settings
-) -> tuple[Mixture, Calibration]:
-    """The alarm level, and the level tests of channels that drift or that it is insensitive to."""
-    channels, length = data.channels, float(data.timeline.lengths.mean())
-    margins = {j: found.margin for j, found in data.drifts.items()}
-    spare = drift.reserve(data.drifts.values(), mixture.n)
-    calibration = calibrate(laws, settings, length, spare)
-    if settings.tail == "heldout" and settings.drift != "off":
-        reach = sensitivity(mixture, calibration.levels.alarm)
-        if limits := guards.find_guards(data, reach, calibration.target.p, settings):
-            shift = np.zeros(mixture.n)
-            for j, (low, high) in limits.items():
-                margins[j] = _GUARD_MARGIN * (high - low)
-                shift[j] = centre_on(channels[j], low + margins[j], high - margins[j])
-            mixture = mixture.transformed(shift, np.ones(mixture.n))
-            calibration = calibrate(laws, settings, length, spare + guards.SHARE)
-    for j, margin in margins.items():
-        channels[j]["level_gain"] = calibration.levels.alarm / margin**2
-    return mixture, calibration
-
-
-def _measured_laws(
-    scores: Floats, y: Floats, n: int, timeline: Timeline, settings: Settings
-) -> list[HeldoutLaw]:
-    """Draws that fill gaps have lighter tails than readings, so complete frames get a say too."""
-    series, complete = [scores], ~np.isnan(y).any(axis=1)
-    if max(0.1 * len(scores), 10 * settings.window) <= complete.sum() < 0.98 * len(scores):
-        series.append(np.where(complete, scores, np.nan))
-    replays = (Replay(one, timeline.restarts, settings.window, settings.rank) for one in series)
-    return [HeldoutLaw(replay, timeline.recording, n) for replay in replays]
-
-
-def _mixture_model(
-    channels: Records,
-    mixture: Mixture,
-    calibration: Calibration,
-    names: Sequence[str],
-    settings: Settings,
-    reading: Reading | None = None,
-    training: Training | None = None,
-) -> Model:
-    body, scale = mixture_body(mixture), channels["scale"].astype(float)
-    least_score = mixture.least_score - float(np.log(scale).sum())
-    jumps = (sensitivity(mixture, calibration.levels.alarm) / scale).tolist()
     return assemble(
-        channels, body, calibration, names, settings, reading, training, least_score, jumps
+        channels,
+        mixture_body(density.mixture),
+        calibrate(law, settings, float(timeline.lengths.mean())),
+        names,
+        settings,
+        reading,
+        training,
+        _least_score(density.mixture, channels),
+        bounds,
+        bank,
+        findings,
     )
+
+
+def _least_score(mixture: Mixture, channels: Records) -> float:
+    return mixture.least_score - float(np.log(channels["scale"].astype(float)).sum())
+
+
+def _only_with_baselines(bounds: Records) -> Records:
+    """The paper's detector has bounds only where a baseline would hide a slow ramp from it."""
+    kept, bare = bounds.copy(), bounds["follow"] == 0
+    for field in ("low", "high", "gain"):
+        kept[field][bare] = open_bounds(1)[field]
+    return kept
+
+
+def _needed(bounds: Records) -> Records | None:
+    return bounds if bounds["follow"].any() or bounds["role"].any() else None
+
+
+def _held_out_samples(
+    model: Model, held_out: Models, rehearsal: Rehearsal, recordings: Sequence[Recording]
+) -> list[tuple[Model, Floats]]:
+    """From each fold, the end of its most complete piece, under that fold's mixture."""
+    starts = np.cumsum([0, *(len(recording.frames) for recording in recordings)])
+    length, samples = sensitivity.frames_needed(model), []
+    for fold, unseen in held_out.items():
+
+        def readings(piece: Piece) -> int:
+            return int(
+                (~np.isnan(rehearsal.y[max(piece.lead, piece.stop - length) : piece.stop])).sum()
+            )
+
+        piece = max((piece for piece in rehearsal.pieces if piece.fold == fold), key=readings)
+        first = max(piece.lead, piece.stop - length)
+        own = range(
+            np.searchsorted(starts, first, "right") - 1, np.searchsorted(starts, piece.stop)
+        )
+        frames = np.concatenate(
+            [recordings[i].frames[max(first - starts[i], 0) : piece.stop - starts[i]] for i in own]
+        )
+        bank = (
+            model.bank
+            and unseen.bank
+            and replace(unseen.bank, tests=model.bank.tests, signals=model.bank.signals)
+        )
+        samples.append((replace(model, body=unseen.body, bank=bank), frames))
+    return samples

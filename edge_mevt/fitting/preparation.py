@@ -1,62 +1,78 @@
 """From recordings to the vectors y that the kernel will score, and the records that say how."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge_mevt.arrays import Floats, Mask, Records
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting import drift
-from edge_mevt.fitting.artefacts import glitches
-from edge_mevt.fitting.channels import centre_on, held, learn_channels, spread_of
-from edge_mevt.fitting.density import rough_gaussian
-from edge_mevt.fitting.findings import twins
+from edge_mevt.fitting.artefacts import artefacts
+from edge_mevt.fitting.bounds import (
+    close_in,
+    dwell_for,
+    from_baselines,
+    has_settled,
+    is_totaliser,
+    with_roles,
+)
+from edge_mevt.fitting.channels import learn_channels, reading_step, spread_of
 from edge_mevt.fitting.training import Recording, Timeline
 from edge_mevt.model.settings import Settings, channel_indices
 from edge_mevt.text import plural
 
 _RIDGE = 1e-6  # of each variance, so that duplicated channels stay invertible in float32
+_ROUNDING = 16  # a totaliser's increments lose digits as it grows: allow for this many times more
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     timeline: Timeline
     channels: Records
+    bounds: Records
     y: Floats
     floor: Floats  # of each channel's variance
     usable: Mask  # frames with any reading
-    glitches: Mask
-    drifts: dict[int, drift.Drift]
-    twins: list[list[int]]
+    set_aside: Mask  # by frame and channel
 
 
 def prepare(recordings: Sequence[Recording], names: Sequence[str], settings: Settings) -> Prepared:
     _check_enough(sum(len(recording.frames) for recording in recordings), len(names), settings)
-    timeline = Timeline.of(recordings)
-    channels, y, steps = learn_channels(recordings, names, timeline, settings)
-    _check_enough(int(_usable(y).sum()), len(names), settings)
+    timeline, context = Timeline.of(recordings), _chosen(settings.context or (), names)
+    if context.all():
+        raise EdgeMevtError("every channel is context, so none is left to judge")
+    channels, y, steps, set_aside = sound_channels(recordings, names, timeline, settings)
+
+    totalisers = _count_up(channels, y, timeline) & (settings.drift != "off")
+    unsettled = _unsettled(y, context, timeline, names, settings) & ~totalisers & ~context
+    bounds = with_roles(totalisers, unsettled, context)
+    for j in np.flatnonzero(totalisers):
+        steps[j] = _rescale_to_increments(channels[j], y[:, j])
+    scored = from_baselines(y, bounds, timeline)
+    usable = ~np.isnan(scored).all(axis=1)
+    _check_enough(int(usable.sum()), len(names), settings)
+    if empty := [name for j, name in enumerate(names) if np.isnan(scored[:, j]).all()]:
+        raise EdgeMevtError(f"channel {empty[0]!r} has too few readings to follow its drift")
+
     floor = steps**2 / 12 + _RIDGE
-    rough = rough_gaussian(y, floor)
-    spoilt = glitches(rough, y)
-
-    if settings.drift != "off":
-        _hold_slow_wanderers(channels, y, timeline, ~spoilt)
-    drifts = _drifting(y, timeline, ~spoilt, names, settings)
-    for j, found in drifts.items():
-        channels[j]["ar1"] = found.ar1
-        y[:, j] -= centre_on(channels[j], found.low, found.high)
-        y[:, j] = drift.prediction_errors(y[:, j], found.ar1, timeline.restarts)
-        floor[j] = steps[j] ** 2 / 12 + _RIDGE * max(spread_of(y[:, j]) ** 2, _RIDGE)
-    if drifts:  # a glitch also spoils the next frame's prediction
-        spoilt |= np.roll(spoilt, 1)
-    usable = _usable(y)
-    _check_enough(int((usable & ~spoilt).sum()), len(names), settings)
-    return Prepared(timeline, channels, y, floor, usable, spoilt, drifts, twins(rough))
+    for j in np.flatnonzero(unsettled):
+        floor[j] = steps[j] ** 2 / 12 + _RIDGE * max(spread_of(scored[:, j]) ** 2, _RIDGE)
+    dwell = dwell_for(settings.window, settings.rank)
+    bounds = close_in(bounds, y, scored, np.sqrt(12 * floor), dwell)
+    return Prepared(timeline, channels, bounds, scored, floor, usable, set_aside)
 
 
-def _usable(y: Floats) -> Mask:
-    return np.asarray(~np.isnan(y).all(axis=1))
+def sound_channels(
+    recordings: Sequence[Recording], names: Sequence[str], timeline: Timeline, settings: Settings
+) -> tuple[Records, Floats, Floats, Mask]:
+    """As `learn_channels`, with artefacts taken as missing; and which readings those are."""
+    channels, y, steps = learn_channels(recordings, names, timeline, settings)
+    set_aside = np.column_stack([artefacts(column) for column in y.T])
+    if set_aside.any():
+        parts = zip(recordings, np.split(set_aside, timeline.starts[1:]), strict=True)
+        sound = [replace(one, frames=np.where(far, np.nan, one.frames)) for one, far in parts]
+        channels, y, steps = learn_channels(sound, names, timeline, settings)
+    return channels, y, steps, set_aside
 
 
 def _check_enough(frames: int, n: int, settings: Settings) -> None:
@@ -70,23 +86,38 @@ def _check_enough(frames: int, n: int, settings: Settings) -> None:
         )
 
 
-def _hold_slow_wanderers(channels: Records, y: Floats, timeline: Timeline, sound: Mask) -> None:
-    """A channel that is logged only now and then has no predecessor to drift from, unless held."""
-    for j in np.flatnonzero((np.isnan(y).mean(axis=0) > 0.4) & (channels["hold"] == 0)):
-        absent = np.isnan(y[:, j])
-        gaps = np.diff(np.flatnonzero(~absent)) - 1
-        if len(gaps) and (frames := 2 * int(np.median(gaps))):
-            trial = held(y[:, j], absent, timeline.restarts, frames)
-            if drift.study(trial, timeline, sound).wanders:
-                y[:, j], channels[j]["hold"] = trial, frames
+def _chosen(channels: Sequence[str | int], names: Sequence[str]) -> Mask:
+    return np.isin(np.arange(len(names)), channel_indices(channels, names))
 
 
-def _drifting(
-    y: Floats, timeline: Timeline, sound: Mask, names: Sequence[str], settings: Settings
-) -> dict[int, drift.Drift]:
+def _count_up(channels: Records, y: Floats, timeline: Timeline) -> Mask:
+    readings = (column / c["scale"] + c["centre"] for column, c in zip(y.T, channels, strict=True))
+    return np.array([is_totaliser(column.astype(np.float32), timeline) for column in readings])
+
+
+def _rescale_to_increments(channel: np.void, y: Floats) -> float:
+    """Uncentred and by a power of two, so that y's increments are exact. Returns their step."""
+    totals = (y / channel["scale"] + channel["centre"]).astype(np.float32)
+    increments = np.diff(totals[~np.isnan(totals)]).astype(float)
+    increments = increments[increments >= 0]
+    step = max(reading_step(increments), _ROUNDING * float(np.spacing(np.nanmax(totals))))
+    channel["centre"], channel["scale"] = (
+        0,
+        2.0 ** -round(np.log2(max(spread_of(increments), step))),
+    )
+    y[:] = totals * channel["scale"]
+    return step * float(channel["scale"])
+
+
+def _unsettled(
+    y: Floats, context: Mask, timeline: Timeline, names: Sequence[str], settings: Settings
+) -> Mask:
+    """What a channel does in step with its context is no drift."""
     if not isinstance(settings.drift, str):
-        asked = channel_indices(settings.drift, names)
-        return {j: drift.study(y[:, j], timeline, sound) for j in asked}
-    candidates = range(len(names) if settings.drift == "auto" else 0)
-    studies = {j: drift.study(y[:, j], timeline, sound) for j in candidates}
-    return {j: found for j, found in studies.items() if found.wanders}
+        return _chosen(settings.drift, names)
+    if settings.drift == "off":
+        return np.zeros(len(names), bool)
+    if context.any():
+        given = np.c_[np.nan_to_num(y[:, context]), np.ones(len(y))]
+        y = y - given @ np.linalg.lstsq(given, np.nan_to_num(y))[0]
+    return np.array([not has_settled(column, timeline) for column in y.T])

@@ -5,6 +5,7 @@ from dataclasses import astuple
 import numpy as np
 
 from edge_mevt.arrays import Floats, Ints, Mask, runs
+from edge_mevt.fitting.probes import SILENT
 from edge_mevt.fitting.table import MAX_SCORE, Levels
 from edge_mevt.model.abi import State
 from edge_mevt.model.detectors.mixture import MixtureBody
@@ -13,7 +14,6 @@ from edge_mevt.model.table import Table
 from edge_mevt.runtime.stream import Engine, Stream, Verdicts, scan_stretches
 
 _SQUARE = MixtureBody(np.array([[0.0], [0.0], [1.0]]))  # one channel whose score is its square
-SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
 
 
 class Replay:
@@ -24,9 +24,6 @@ class Replay:
         self.scores, self.window, self.rank = scores[self.frames].clip(0, MAX_SCORE), window, rank
         self._roots = np.sqrt(self.scores).astype(np.float32)[:, None]
         self._cuts = np.flatnonzero(np.diff(np.cumsum(restarts)[self.frames])) + 1
-
-    def window_scores(self) -> Floats:
-        return self._run(self.window, SILENT, self._cuts).novelty
 
     def counted_windows(self, window: int) -> tuple[Ints, Floats]:
         """The last frame and the score of each full window.

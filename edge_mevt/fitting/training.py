@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from edge_mevt.arrays import Floats, Ints, Mask
 
 FOLDS = 5
-_BLOCKS = 10  # per recording, when there are too few to leave whole ones out
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +44,21 @@ class Timeline:
         return np.cumsum(self.lengths) - self.lengths
 
     @cached_property
+    def stretch(self) -> Ints:
+        """Which unbroken stretch of time each frame is in."""
+        return np.cumsum(self.restarts)
+
+    @cached_property
+    def stretches(self) -> list[tuple[int, int]]:
+        """The start and the stop of each."""
+        return list(pairwise([*np.flatnonzero(self.restarts).tolist(), len(self.restarts)]))
+
+    @cached_property
     def progress(self) -> Floats:
         """How far each frame is through its recording, from 0 to below 1."""
         return np.concatenate([np.arange(size) / size for size in self.lengths if size])
 
-    def folds(self, usable: Mask, drifting: bool) -> tuple[Ints, bool]:
+    def folds(self, usable: Mask) -> tuple[Ints, bool]:
         """Each frame's fold, and whether folds are whole recordings or blocks of them.
 
         Never single rows: a frame's neighbours would give it away.
@@ -62,6 +72,6 @@ class Timeline:
             return fold[self.recording], True
         owner = self.recording
         place = np.cumsum(usable) - usable - (np.cumsum(sizes) - sizes)[owner]
-        # Drift shows only from a distance, so it gets the longest blocks that there can be.
-        block = place * (FOLDS if drifting else _BLOCKS) // np.maximum(sizes, 1)[owner]
+        # Slow change shows only from a distance, so blocks are as long as they can be.
+        block = place * FOLDS // np.maximum(sizes, 1)[owner]
         return ((block + owner) % FOLDS).astype(np.int8), False

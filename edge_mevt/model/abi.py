@@ -20,14 +20,19 @@ _STRUCTS: dict[str, np.dtype[np.void]] = _headers["STRUCTS"]
 
 ffi: FFI = _headers["ffi"]
 ENTRY_POINTS: dict[str, str] = _headers["ENTRY_POINTS"]
-FORMAT, FEATURE, STATUS, SIDE, _STATES = (
-    _ENUMS[name] for name in ("format", "feature", "status", "side", "state")
+HOST_ENTRY_POINTS: dict[str, str] = _headers["HOST_ENTRY_POINTS"]
+FORMAT, FEATURE, STATUS, SIDE, ROLE, _STATES, _REASONS = (
+    _ENUMS[name] for name in ("format", "feature", "status", "side", "role", "state", "reason")
 )
 HEADER, CHANNEL, PEAKS, POSTERIOR, VERDICT = (
     _STRUCTS[name] for name in ("header", "channel", "peaks", "posterior", "verdict")
 )
+BOUNDS, SIGNAL, TEST, PREDICTOR = (
+    _STRUCTS[name] for name in ("bounds", "signal", "test", "predictor")
+)
 KINDS = FEATURE["LEARN"] | FEATURE["PEAKS"]  # the features that say which detector a model is
 NEVER = 0xFFFFFFFF  # a limit on absence or repeats that is never reached
+FLOAT_MAX = 3e38  # the largest value that a model may hold
 
 
 class Shape(NamedTuple):
@@ -39,8 +44,18 @@ class Shape(NamedTuple):
     generic: bool = True
 
 
-class State(IntEnum):
-    """What the detector thinks of a frame. `str()` gives the word that files and screens use."""
+class _Code(IntEnum):
+    """`str()` gives the word that files and screens use."""
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+    def __format__(self, specification: str) -> str:
+        return format(str(self), specification)
+
+
+class State(_Code):
+    """What the detector thinks of a frame."""
 
     LEARNING = _STATES["LEARNING"]
     WARMING = _STATES["WARMING"]
@@ -49,12 +64,20 @@ class State(IntEnum):
     SENSOR_FAULT = _STATES["SENSOR_FAULT"]
     NO_DATA = _STATES["NO_DATA"]
     INHIBITED = _STATES["INHIBITED"]
+    UNFAMILIAR = _STATES["UNFAMILIAR"]
 
-    def __str__(self) -> str:
-        return self.name.lower().replace("_", "-")
 
-    def __format__(self, specification: str) -> str:
-        return format(str(self), specification)
+class Reason(_Code):
+    """Why a channel is in alarm."""
+
+    NONE = _REASONS["NONE"]
+    TOO_HIGH = _REASONS["TOO_HIGH"]
+    TOO_LOW = _REASONS["TOO_LOW"]
+    OUT_OF_LINE = _REASONS["OUT_OF_LINE"]
+    SPIKE = _REASONS["SPIKE"]
+    NOISY = _REASONS["NOISY"]
+    TOO_QUIET = _REASONS["TOO_QUIET"]
+    PAST_LIMIT = _REASONS["PAST_LIMIT"]
 
 
 _EXPLANATIONS = {

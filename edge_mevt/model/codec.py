@@ -7,7 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.model.abi import CHANNEL, FEATURE, FORMAT, HEADER, KINDS
+from edge_mevt.model.abi import BOUNDS, CHANNEL, FEATURE, FORMAT, HEADER, KINDS
+from edge_mevt.model.bank import Bank
+from edge_mevt.model.bounds import with_role
 from edge_mevt.model.cursor import Cursor, column_bytes, float_bytes
 from edge_mevt.model.detectors.body import Body
 from edge_mevt.model.detectors.learner import LearnerBody
@@ -39,8 +41,10 @@ def with_identity(model: Model, identity: int) -> Model:
 
 
 def _sealed(model: Model, metadata: bytes) -> bytes:
-    table = model.table
-    parts = column_bytes(model.channels) + model.body.encode() + float_bytes(table.values)
+    table, bank = model.table, model.bank
+    parts = column_bytes(model.channels) + model.body.encode()
+    parts += b"" if model.bounds is None else column_bytes(model.bounds)
+    parts += (bank.encode() if bank else b"") + float_bytes(table.values)
     fields = {
         "magic": FORMAT["MAGIC"],
         "version": FORMAT["VERSION"],
@@ -59,6 +63,8 @@ def _sealed(model: Model, metadata: bytes) -> bytes:
         "table_scale": table.scale,
         "gumbel_location": table.gumbel_location,
         "gumbel_scale": table.gumbel_scale,
+        "context": with_role(model.any_bounds, "CONTEXT").sum(),
+        "unfamiliar_level": bank.unfamiliar_level if bank else 0,
     }
     header = np.zeros((), HEADER)
     for name, value in fields.items():
@@ -73,11 +79,15 @@ def decode(data: bytes) -> Model:
     """From a whole file with a sound checksum. Raises ValueError if its parts do not add up."""
     cursor = Cursor(data)
     header = cursor.fields(HEADER)
-    n, features = header["channels"], header["features"]
+    n, K, features = header["channels"], header["components"], header["features"]
     (kind,) = (body for body in _BODIES if body.feature == features & KINDS)
+    channels, body = cursor.columns(CHANNEL, n), kind.decode(cursor, n, K, header["learn"])
+    bounds = cursor.columns(BOUNDS, n) if features & FEATURE["BOUNDS"] else None
+    context = header["context"], header["unfamiliar_level"]
+    bank = Bank.decode(cursor, n, K, *context) if features & FEATURE["BANK"] else None
     model = Model(
-        cursor.columns(CHANNEL, n),
-        kind.decode(cursor, n, header["components"], header["learn"]),
+        channels,
+        body,
         Table(
             cursor.floats(header["knots"]),
             header["table_origin"],
@@ -92,8 +102,10 @@ def decode(data: bytes) -> Model:
         header["clear_level"],
         bool(features & FEATURE["LATCH"]),
         _metadata(cursor.rest(), n),
+        bounds,
+        bank,
     )
-    if model.shape[:3] != (n, header["components"], features):
+    if model.shape[:3] != (n, K, features):
         raise ValueError("the header describes another model")
     return with_identity(model, header["identity"])
 

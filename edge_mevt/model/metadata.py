@@ -1,5 +1,6 @@
 """What a model's file says to the host alone. A model works without any of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ class Evidence:
     high: float
     episodes: int  # seen at or above the level
     expected: float  # episodes that this much data should hold at the target rate
+    assured: bool = True  # false if the level was held below what the evidence asks
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Extreme:
     score: float
     set_aside: bool
     where: str | None = None  # its file and line
+    alarms: bool = True  # if set aside: whether the like will
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,24 @@ class Training:
     constant: Sequence[str] = ()
     twins: Sequence[Sequence[str]] = ()
     extremes: Sequence[Extreme] = ()
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """By channel, the smallest fault of each kind that was detected, in the readings' units.
+
+    Infinite if none was, and NaN for a context channel.
+    """
+
+    offset: Sequence[float]
+    ramp: Sequence[float] = ()  # its height at the end
+    spike: Sequence[float] = ()
+    noise: Sequence[float] = ()  # its standard deviation
+
+    def by_channel(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
+        kinds = {kind: sizes for kind, sizes in vars(self).items() if sizes}
+        judged = (j for j, size in enumerate(self.offset) if not math.isnan(size))
+        return {names[j]: {kind: sizes[j] for kind, sizes in kinds.items()} for j in judged}
 
 
 @dataclass(frozen=True)
@@ -75,5 +96,5 @@ class Metadata:
     training: Training | None = None
     reading: Reading = Reading()
     least_score: float | None = None  # -ln density, in the readings' units, at a score of 0
-    sensitivity: Sequence[float] = ()  # by channel, the jump at which the density alarms
+    sensitivity: Sensitivity | None = None
     alias: Alias | None = None

@@ -3,12 +3,15 @@
 import json
 import struct
 import zlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from edge_mevt.arrays import Records
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.bands import Recipe
+from edge_mevt.model.bounds import open_bounds
 from edge_mevt.model.codec import with_identity
 from edge_mevt.model.cursor import Cursor
 from edge_mevt.model.detectors.body import Body
@@ -21,6 +24,7 @@ from edge_mevt.model.metadata import (
     Extreme,
     Metadata,
     Reading,
+    Sensitivity,
     TargetRate,
     Training,
 )
@@ -61,7 +65,7 @@ def decode_format_1(data: bytes) -> Model:
     header = cursor.fields(_HEADER)
     old = cursor.columns(_CHANNEL, header["channels"])
     channels = plain_channels(len(old))
-    for name in _CHANNEL.names or ():
+    for name in (_CHANNEL.names or ())[:6]:
         channels[name] = old[name]
     body = _body(cursor, header)
     spacing = ("origin", "scale", "knot_bits", "gumbel_location", "gumbel_scale")
@@ -75,7 +79,18 @@ def decode_format_1(data: bytes) -> Model:
         raise EdgeMevtError(f"the model's metadata is damaged: {error}") from None
     levels, latch = (header["alarm_level"], header["clear_level"]), header["features"] & _LATCH != 0
     model = Model(channels, body, table, header["window"], header["rank"], *levels, latch, metadata)
-    return with_identity(model, identity)
+    return with_identity(replace(model, bounds=_bounds(old)), identity)
+
+
+def _bounds(old: Records) -> Records | None:
+    """A level test is a bound with no dwell, and ar1 times the last y a baseline with no memory."""
+    if not old["level_gain"].any():
+        return None
+    bounds, tested = open_bounds(len(old)), old["level_gain"] > 0
+    bounds["follow"], bounds["gain"] = old["ar1"], old["level_gain"]
+    bounds["high"][tested] = old["level_range"][tested]
+    bounds["low"] = -bounds["high"]
+    return bounds
 
 
 def _body(cursor: Cursor, header: dict[str, Any]) -> Body:
@@ -111,7 +126,7 @@ def _metadata(notes: dict[str, Any], alias: Alias) -> Metadata:
             notes.get("waveform"),
         ),
         least_score=notes.get("least_score"),
-        sensitivity=notes.get("sensitivity", ()),
+        sensitivity=Sensitivity(offset=notes["sensitivity"]) if "sensitivity" in notes else None,
         alias=alias,
     )
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from edge_mevt.arrays import Records
 from edge_mevt.model.abi import CHANNEL, FEATURE, NEVER, Shape
+from edge_mevt.model.bank import Bank
+from edge_mevt.model.bounds import open_bounds
 from edge_mevt.model.detectors.body import Body
 from edge_mevt.model.metadata import Metadata, TargetRate
 from edge_mevt.model.settings import PeakSettings, Settings
@@ -34,6 +36,8 @@ class Model:
     clear_level: float
     latch: bool = False
     metadata: Metadata = field(default_factory=Metadata)
+    bounds: Records | None = None
+    bank: Bank | None = None
     # The identity is the CRC of all the above but metadata, XOR this. So a migrated model can
     # keep the identity that it had, and any change to it still gives a new one.
     identity_salt: int = 0
@@ -72,12 +76,19 @@ class Model:
         """Frames that one verdict rests on."""
         return self.window * self.body.frames_per_score
 
+    @property
+    def any_bounds(self) -> Records:
+        """Open ones, if it has none."""
+        return open_bounds(len(self.channels)) if self.bounds is None else self.bounds
+
     @cached_property
     def shape(self) -> Shape:
         needs = {
             "MARKERS": not np.isnan(self.channels["marker"]).all(),
             "HOLD": self.channels["hold"].any(),
-            "LEVELS": self.channels["level_gain"].any(),
+            "BOUNDS": self.bounds is not None,
+            "BANK": self.bank,
+            "CONTEXT": self.bank and self.bank.context,
             "RANK": self.rank > 1,
             "LATCH": self.latch,
         }

@@ -48,6 +48,20 @@ def check_p(p: Any) -> None:
         raise EdgeMevtError(f"p must be a probability from {MIN_P:g} to below 1, not {p!r}")
 
 
+def _check_limits(limits: Any) -> None:
+    if not isinstance(limits, Mapping):
+        raise EdgeMevtError(f"limits must map channels to (low, high), not {limits!r}")
+    for channel, pair in limits.items():
+        ends = list(pair) if np.iterable(pair) else []
+        given = [end for end in ends if end is not None]
+        numbers = all(isinstance(end, Real) and not math.isnan(end) for end in given)
+        if not (len(ends) == 2 and given and numbers and given == sorted(given)):
+            raise EdgeMevtError(
+                f"the limits of {channel!r} must be (low, high), in that order and with None for "
+                f"an open end, not {pair!r}"
+            )
+
+
 @dataclass(frozen=True)
 class FalseAlarms:
     """A count of alarm onsets per span of time or, if `seconds` is None, per recording."""
@@ -93,6 +107,8 @@ class Settings:
     missing: float | Mapping[Any, float] | None = None
     hold: int | Mapping[Any, int] = 0
     latch: bool = False
+    context: Sequence[str | int] | None = None
+    limits: Mapping[Any, Sequence[float | None]] | None = None
 
     def __post_init__(self) -> None:
         check_count("window", self.window, 1, FORMAT["MAX_WINDOW"])
@@ -113,6 +129,13 @@ class Settings:
                 raise EdgeMevtError("give p or false_alarms, not both")
         if self.rate is not None and not (isinstance(self.rate, Real) and 0 < self.rate < math.inf):
             raise EdgeMevtError(f"rate must be positive, in frames per second, not {self.rate!r}")
+        if self.context is not None:
+            if isinstance(self.context, str) or not np.iterable(self.context):
+                raise EdgeMevtError(f"context must be a list of channels, not {self.context!r}")
+            if len(self.context) and self.tail != "heldout":
+                raise EdgeMevtError("a context needs logs and the heldout tail")
+        if self.limits is not None:
+            _check_limits(self.limits)
         if self.tail in ("weibull", "gumbel") and (self.window < 2 or self.rank > 1):
             raise EdgeMevtError(f"the {self.tail} tail needs rank 1 and a window of at least 2")
 
@@ -120,6 +143,15 @@ class Settings:
     def shared(self) -> "Settings":
         """What every kind of detector has."""
         return self
+
+    @property
+    def rough_p(self) -> float:
+        """p, before the logs have shown how long an alarm lasts."""
+        budget = self.budget
+        if not (budget and budget.seconds and self.rate):
+            return float(self.p or DEFAULT_P)
+        p = budget.count * self.window / (budget.seconds * self.rate)
+        return p if self.false_alarms else min(p, DEFAULT_P)
 
     @property
     def budget(self) -> FalseAlarms | None:

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from edge_mevt.arrays import Floats
 from edge_mevt.logs.gaps import RATE_TOLERANCE
+from edge_mevt.model.abi import FLOAT_MAX
+from edge_mevt.model.bounds import alarm_bounds, is_unsettled, with_role
 from edge_mevt.model.detectors.body import Rows
 from edge_mevt.model.metadata import Evidence, Training
 from edge_mevt.model.model import Model
@@ -15,6 +18,7 @@ from edge_mevt.model.schema import to_json
 from edge_mevt.text import frame_count, percent, plural, rounded
 
 _SETTLED = 30  # episodes; with this many the rate is known to about a third
+_LISTED = 8  # episodes
 
 
 def rate_mismatch(rate: float, model: Model) -> str | None:
@@ -33,7 +37,12 @@ def as_json(model: Model) -> dict[str, Any]:
     bands = {key: reading.pop(key) for key in ("bands", "waveform")}
     target = to_json(model.target)
     target |= target.pop("evidence") or {}
-    density = {"least_score": metadata.least_score, "sensitivity": to_json(metadata.sensitivity)}
+    measured = metadata.sensitivity
+    density = {
+        "least_score": metadata.least_score,
+        "sensitivity": list(measured.offset) if measured else [],
+        "smallest_faults": measured.by_channel(model.names) if measured else {},
+    }
     return {
         "channels": model.names,
         "rate": model.rate,
@@ -42,24 +51,28 @@ def as_json(model: Model) -> dict[str, Any]:
         "training": to_json(metadata.training) or {},
         "reading": reading,
         **(bands if metadata.reading.bands else {}),
-        **(density if metadata.sensitivity else {}),
+        **(density if metadata.least_score is not None else {}),
         "window": model.window,
         "rank": model.rank,
         "components": model.shape.components,
-        "drifting": list(compress(model.names, model.channels["ar1"])),
+        "drifting": list(compress(model.names, is_unsettled(model.any_bounds))),
+        "totalisers": _having(model, "TOTALISER"),
+        "context": _having(model, "CONTEXT"),
     }
 
 
-def summary_rows(model: Model, left_out: str = "") -> list[tuple[str, str]]:
+def summary_rows(
+    model: Model, left_out: str = "", before: Model | None = None
+) -> list[tuple[str, str]]:
     rows = [("Channels", ", ".join(model.names))] + [("Not channels", left_out)] * bool(left_out)
-    parts = _source, model.body.summary_rows, _channels, _advice, _target_rate, _checks
-    return rows + [row for part in parts for row in part(model)]
+    rows += [*_source(model), *model.body.summary_rows(model), *_channels(model)]
+    return [*rows, *_sensitivity(model, before), *_target_rate(model), *_checks(model)]
 
 
-def describe(model: Model, left_out: str = "") -> str:
+def describe(model: Model, left_out: str = "", before: Model | None = None) -> str:
     return "\n".join(
         textwrap.fill(text, 100, initial_indent=f"{label:<14}", subsequent_indent=" " * 14)
-        for label, text in summary_rows(model, left_out)
+        for label, text in summary_rows(model, left_out, before)
     )
 
 
@@ -71,35 +84,65 @@ def _source(model: Model) -> Rows:
 
 
 def _channels(model: Model) -> Rows:
-    for name, channel in zip(model.names, model.channels, strict=True):
-        if channel["level_gain"]:
-            reach = channel["level_range"] + math.sqrt(model.alarm_level / channel["level_gain"])
-            low, high = channel["centre"] + np.array([-reach, reach]) / channel["scale"]
-            digits = 3 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low))))
-            limits = f"{rounded(low, digits)} to {rounded(high, digits)}"
-            if channel["ar1"]:
-                yield "Drift", f"{name} is scored on its change, and on its level outside {limits}"
-            else:
-                yield "Limits", f"{name} also alarms on its own, outside {limits}"
-    holds = zip(model.names, model.channels["hold"].tolist(), strict=True)
+    names, bounds, channels = model.names, model.any_bounds, model.channels
+
+    def readings(y: Floats) -> Floats:
+        return np.where(
+            np.abs(y) < FLOAT_MAX / 2, channels["centre"] + y / channels["scale"], np.nan
+        )
+
+    if context := _having(model, "CONTEXT"):
+        yield (
+            "Context",
+            f"{', '.join(context)}: outside what the logs held, the state is unfamiliar",
+        )
+    if totalisers := _having(model, "TOTALISER"):
+        yield "Totalisers", f"{', '.join(totalisers)}: judged on the increase in each frame"
+    lows, highs = readings(alarm_bounds(bounds, model.alarm_level))
+    for j in np.flatnonzero(is_unsettled(bounds)):
+        ends = _interval(lows[j], highs[j])
+        yield "Drift", f"{names[j]} had not settled, so a slow ramp on it alarms only {ends}"
+    lows, highs = readings(np.array([bounds["limit_low"], bounds["limit_high"]], float))
+    if limited := np.flatnonzero(with_role(bounds, "LIMITED")).tolist():
+        yield (
+            "Limits",
+            "; ".join(f"{names[j]} alarms {_interval(lows[j], highs[j])}" for j in limited),
+        )
+    holds = zip(names, channels["hold"].tolist(), strict=True)
     if held := [f"{name} for {plural(frames, 'frame')}" for name, frames in holds if frames]:
         yield "Held", ", ".join(held)
-    if shifts := model.metadata.sensitivity:
-        pairs = (
-            f"{name} {rounded(shift)}" for name, shift in zip(model.names, shifts, strict=True)
-        )
-        yield "Sensitivity", "the density alarms when one channel jumps by: " + ", ".join(pairs)
 
 
-def _advice(model: Model) -> Rows:
-    if model.target.evidence and model.rank == 1 and model.window > 2:
-        gaussian_level = model.shape.channels + math.log(model.window / model.target.p)
-        if model.alarm_level > 4 * gaussian_level:
-            yield (
-                "",
-                "Spikes in the logs hold the level this high. To detect sustained changes far "
-                f"sooner, let the window pass over spikes with a rank such as {model.window // 2}.",
-            )
+def _having(model: Model, role: str) -> list[str]:
+    return list(compress(model.names, with_role(model.any_bounds, role)))
+
+
+def _interval(low: float, high: float) -> str:
+    """An open end is NaN."""
+    if math.isnan(low) or math.isnan(high):
+        return f"above {high:.6g}" if math.isnan(low) else f"below {low:.6g}"
+    digits = 3 + max(0, int(math.log10(max(abs(low), abs(high), 1e-30) / (high - low or 1))))
+    return f"outside {rounded(low, digits)} to {rounded(high, digits)}"
+
+
+def _sensitivity(model: Model, before: Model | None = None) -> Rows:
+    """With `before`, each size follows what it was in that model."""
+
+    def sizes(of: Model | None) -> list[dict[str, float]]:
+        measured = of and of.metadata.sensitivity
+        known = measured.by_channel(model.names) if measured else {}
+        return [known.get(name, {}) for name in model.names]
+
+    def shown(size: float) -> str:
+        return rounded(size) if size < math.inf else "none"
+
+    if model.metadata.sensitivity:
+        change = ", before → after" if any(sizes(before)) else ""
+        yield "Sensitivity", f"the smallest faults detected, in each channel's own units{change}:"
+    for name, old, new in zip(model.names, sizes(before), sizes(model), strict=True):
+        earlier = {kind: f"{shown(size)} → " for kind, size in old.items()}
+        if faults := [f"{kind} {earlier.get(kind, '')}{shown(size)}" for kind, size in new.items()]:
+            yield "", f"{name}: {', '.join(faults)}"
 
 
 def _target_rate(model: Model) -> Rows:
@@ -140,7 +183,10 @@ def _evidence(evidence: Evidence, training: Training, rate: float | None) -> str
     text = f"Held-out {training.held_out} reached the level in {episodes}"
     if expected >= _SETTLED:
         return f"{text}, so the rate is measured, with no extrapolation."
-    if expected < 0.5:
+    if not evidence.assured:
+        text += ". The rate is not assured: on this little evidence it would take a level so high"
+        text += " that real faults passed under it."
+    elif expected < 0.5:
         text += f". The level is extrapolated to events {rounded(1 / expected)} times rarer than"
         text += " these logs can show, and set high to be safe."
     else:
@@ -160,11 +206,12 @@ def _checks(model: Model) -> Rows:
         yield "Duplicates", f"{shown}: they will alarm if they part"
     if training.set_aside:
         count = plural(training.set_aside, "frame")
-        yield "Artefacts", f"{count} far from all others left out; the like will alarm"
+        yield "Artefacts", f"{count} far from all others left out"
     if training.extremes:
         yield "Please check", "that the most extreme episodes in the logs were normal:"
-    for episode in training.extremes:
+    for episode in training.extremes[:_LISTED]:
         where = episode.where or f"recording {episode.recording}, frame {episode.frame}"
         size = rounded(episode.score / model.alarm_level)
-        aside = ", left out" if episode.set_aside else ""
+        aside = f"; left out, and the like {'will' if episode.alarms else 'may not'} alarm"
+        aside = aside if episode.set_aside else ""
         yield "", f"{where}: {model.names[episode.channel]}, {size} times the alarm level{aside}"

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.files import write_file
-from edge_mevt.model.abi import KERNELS, Shape
+from edge_mevt.model.abi import ENTRY_POINTS, KERNELS, Shape
 
 
 class Built(NamedTuple):
@@ -25,10 +25,14 @@ class Built(NamedTuple):
     stack: int  # bytes, at the deepest
 
 
-def build_object(target: dict[str, Any], shape: Shape, name: str = "edge_mevt") -> Built:
+def build_object(
+    target: dict[str, Any], shape: Shape, name: str, entry_points: Iterable[str] = ENTRY_POINTS
+) -> Built:
     """An object file whose entry points are `<name>_push` and so on."""
     constants = {field: int(value) for field, value in shape._asdict().items()}
-    request = json.dumps({"target": target, "shape": constants, "name": name})
+    request = json.dumps(
+        {"target": target, "shape": constants, "name": name, "entry_points": list(entry_points)}
+    )
     simd = bool(target.get("simd"))
     stack, code = _cached(request, lambda: _run("backend", request, _kernel_ir(simd))).split(
         b"\n", 1

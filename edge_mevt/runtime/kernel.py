@@ -5,10 +5,11 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from edge_mevt.model.abi import ENTRY_POINTS, Shape, ffi
+from edge_mevt.model.abi import ENTRY_POINTS, HOST_ENTRY_POINTS, Shape, ffi
 from edge_mevt.runtime.compiler import build_object
 
 ANY_SHAPE = Shape()
+_ENTRY_POINTS = ENTRY_POINTS | HOST_ENTRY_POINTS
 
 
 def host_target() -> dict[str, Any]:
@@ -21,7 +22,7 @@ def host_target() -> dict[str, Any]:
 
 
 class Kernel:
-    """The functions of `edge_mevt.h`, without their prefix."""
+    """The functions of `edge_mevt.h` and `edge_mevt_host.h`, without their prefix."""
 
     state_size: Any
     init: Any
@@ -33,6 +34,7 @@ class Kernel:
     save_learnt: Any
     restore_learnt: Any
     relearn: Any
+    trace: Any
 
     def __init__(self, code: bytes) -> None:
         llvm.initialize_native_target()
@@ -41,14 +43,14 @@ class Kernel:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        for name, parameters in ENTRY_POINTS.items():
+        for name, parameters in _ENTRY_POINTS.items():
             address = self._engine.get_function_address(f"edge_mevt_{name}")
             setattr(self, name, ffi.cast(f"int32_t (*){parameters}", address))
 
 
 @cache
 def host_kernel(shape: Shape = ANY_SHAPE) -> Kernel:
-    return Kernel(build_object(host_target(), shape).code)
+    return Kernel(build_object(host_target(), shape, "edge_mevt", _ENTRY_POINTS).code)
 
 
 def aligned(data: bytes) -> Any:

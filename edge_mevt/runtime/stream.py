@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from edge_mevt.arrays import Floats, Mask, Records
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.model.abi import VERDICT, State, checked, ffi
+from edge_mevt.model.abi import VERDICT, Reason, State, checked, ffi
+from edge_mevt.model.bank import SPANS, Signals
 from edge_mevt.model.codec import for_device
 from edge_mevt.model.cursor import Cursor
 from edge_mevt.model.learnt import SEAL, resealed
@@ -23,7 +24,8 @@ from edge_mevt.text import positions
 SPECIALISE_FROM = 10_000  # frames; a shorter job is not worth a compilation of its own
 _CHUNK_BYTES = 1 << 18  # converted frames stay in the CPU's cache
 _STATES = {state.value: state for state in State}
-_unpack = struct.Struct("<ffB??b").unpack
+_REASONS = list(Reason)
+_unpack = struct.Struct("<ffB??bHh").unpack
 _FLOAT32 = np.dtype(np.float32)
 _new_tuple = tuple.__new__
 
@@ -37,6 +39,8 @@ class Verdict(NamedTuple):
     alarm: bool
     degraded: bool
     channel: int
+    reason: Reason = Reason.NONE
+    partner: int = -1
 
 
 class Verdicts:
@@ -85,6 +89,16 @@ class Verdicts:
         """The index of the channel behind an alarm or a sensor fault, else -1."""
         return self.records["channel"]
 
+    @property
+    def reason(self) -> NDArray[np.uint16]:
+        """Codes of `Reason`: why that channel is in alarm."""
+        return self.records["reason"]
+
+    @property
+    def partner(self) -> NDArray[np.int16]:
+        """The index of the channel that it is out of line with, else -1."""
+        return self.records["partner"]
+
 
 class Engine:
     """A model that the kernel has checked, from which any number of streams start."""
@@ -128,8 +142,9 @@ class Stream:
             self._take(frame)
         if status := self._push(self._state, self._frame, self._verdict):
             checked(status)
-        novelty, score, state, alarm, degraded, channel = _unpack(self._verdict_bytes)
-        return _new_tuple(Verdict, (novelty, score, _STATES[state], alarm, degraded, channel))
+        novelty, score, state, alarm, degraded, channel, why, partner = _unpack(self._verdict_bytes)
+        fields = novelty, score, _STATES[state], alarm, degraded, channel, _REASONS[why], partner
+        return _new_tuple(Verdict, fields)
 
     def scan(self, frames: Any) -> Verdicts:
         """Scores many frames, carrying on from those before."""
@@ -146,6 +161,20 @@ class Stream:
                 readings = ffi.from_buffer("float[]", chunk)
                 checked(self._kernel.push_many(self._state, readings, len(chunk), out + start))
         return Verdicts(records)
+
+    def trace(self, frames: Floats) -> Floats:
+        """Scores frames, and returns what the bank's tests saw: by frame, span and signal."""
+        readings = np.ascontiguousarray(self._frames(frames), np.float32)
+        values = np.empty((len(readings), len(SPANS), len(Signals.of(self._n))), np.float32)
+        given, out = (ffi.from_buffer("float[]", array) for array in (readings, values))
+        checked(self._kernel.trace(self._state, given, len(readings), out))
+        return values
+
+    def __copy__(self) -> "Stream":
+        """A stream that carries on from here by itself."""
+        twin = Stream(self._engine, self._specialise)
+        ffi.memmove(twin._state, self._state, len(self._engine.fresh_state))
+        return twin
 
     def reset(self) -> None:
         """Forgets past frames, as after a gap in time. An inhibit and a latched alarm stay."""

@@ -1,7 +1,5 @@
 """Choosing where a Pareto tail begins, in a series of dependent scores."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import special
 
@@ -11,27 +9,6 @@ from edge_mevt.stats.pareto import ParetoTail, cluster_starts
 _WIDEST = 0.25  # share of the series
 _MOST_EPISODES, _FEWEST_EPISODES = 300, 10
 _TOO_LONG, _TOO_SHORT = 0.05, 0.15  # chances at which a tail is rejected; short is the worse
-
-
-def exponential_transform(scores: Floats, n: int) -> Callable[[Floats], Floats]:
-    """A rising map under which the scores of n Gaussian channels have an exponential tail.
-
-    Such scores are a shifted, scaled gamma variable, whose tail is far from exponential where
-    data can see it. A Pareto tail stays one, since the map ends up linear.
-    """
-    shape, quartiles = max(n, 2) / 2, [0.25, 0.75]
-    (low, high), (first, third) = (
-        np.quantile(scores, quartiles),
-        special.gammaincinv(shape, quartiles),
-    )
-    scale = max((high - low) / (third - first), 0.5)
-
-    def transform(s: Floats) -> Floats:
-        x = first + (s - low) / scale
-        inside = x.clip(0, 500)  # beyond which the gamma tail underflows
-        return x - inside - np.log(special.gammaincc(shape, inside))
-
-    return transform
 
 
 def episodes(series: Floats, level: float, least_gap: int) -> tuple[Ints, Floats]:

@@ -1,6 +1,6 @@
 """Turns the IR on standard input into a line with the stack's depth, then an object.
 
-The argument is a JSON request: a target, a shape and a name.
+The argument is a JSON request: a target, a shape, a name, and the entry points to keep.
 """
 
 import json
@@ -80,10 +80,10 @@ def _without_stack_note(code: bytes) -> bytes:
     return code.replace(_STACK_NOTE, _NO_STACK_NOTE)
 
 
-def _rename(module: Any, name: str) -> None:
+def _rename(module: Any, name: str, entry_points: list[str]) -> None:
     """Only the entry points stay visible, and the rest get names that a profile can show."""
     for index, symbol in enumerate((*module.functions, *module.global_variables)):
-        if symbol.name.startswith(_PREFIX):
+        if symbol.name.removeprefix(_PREFIX) in entry_points:
             symbol.name = f"{name}_{symbol.name.removeprefix(_PREFIX)}"
         elif not symbol.is_declaration:
             symbol.linkage = "internal"
@@ -92,7 +92,7 @@ def _rename(module: Any, name: str) -> None:
 
 
 def build(
-    source: str, target: dict[str, Any], shape: dict[str, int], name: str
+    source: str, target: dict[str, Any], shape: dict[str, int], name: str, entry_points: list[str]
 ) -> tuple[bytes, int]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -115,7 +115,7 @@ def build(
     for function in _definitions(module):
         for attribute in ("nounwind", *_attributes(function.name, small=not simd)):
             function.add_function_attribute(attribute)
-    _rename(module, name)
+    _rename(module, name, entry_points)
 
     unroll = not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS
     for _ in range(2):  # the inner loops of a triangle unroll only after the outer one has

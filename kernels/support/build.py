@@ -13,6 +13,9 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 SIMD = sys.argv[1:] == ["simd"]  # the front end's argument
+COMPONENT_LANES = 8 if SIMD else 1  # one frame is scored on this many components at once
+FRAME_LANES = 32 if SIMD else 1  # a batch scores this many frames at once
+_WORD = ir.IntType(32)
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -34,18 +37,20 @@ def declare_external(symbol: str) -> str:
     return symbol
 
 
-def _constant(name: str) -> Any:
+def _constant(name: str, unit: int = 1) -> Any:
+    """Counted in units, rounding up."""
     declare_external(name)
 
     def read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         module = builder.module
-        symbol = module.globals.get(name) or ir.GlobalVariable(module, ir.IntType(32), name)
-        return builder.load(symbol)
+        symbol = module.globals.get(name) or ir.GlobalVariable(module, _WORD, name)
+        return builder.udiv(builder.add(builder.load(symbol), _WORD(unit - 1)), _WORD(unit))
 
     return intrinsic(lambda typing_context: (types.int32(), read))
 
 
 max_channels = _constant("shape_channels")
 max_components = _constant("shape_components")
+max_groups = _constant("shape_components", COMPONENT_LANES)
 built_features = _constant("shape_features")
 is_generic = _constant("shape_generic")  # if not, a model has exactly the maxima above

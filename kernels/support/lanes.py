@@ -13,13 +13,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from kernels.support.build import SIMD
+from kernels.support.build import COMPONENT_LANES
 
 Real: TypeAlias = Any  # a float32, or lanes of them
 Int: TypeAlias = Any  # an int32, or lanes of them
-
-COMPONENT_LANES = 8 if SIMD else 1  # one frame is scored on this many components at once
-FRAME_LANES = 32 if SIMD else 1  # a batch scores this many frames at once
 
 _I32 = ir.IntType(32)
 
@@ -88,6 +85,7 @@ _define(operator.sub, types.float32, types.float32, ir.IRBuilder.fsub)
 _define(operator.mul, types.float32, types.float32, ir.IRBuilder.fmul)
 _define(operator.truediv, types.float32, types.float32, ir.IRBuilder.fdiv)
 _define(operator.ne, types.float32, types.boolean, lambda b, x, y: b.fcmp_unordered("!=", x, y))
+_define(operator.eq, types.float32, types.boolean, lambda b, x, y: b.fcmp_ordered("==", x, y))
 _define(operator.gt, types.float32, types.boolean, lambda b, x, y: b.fcmp_ordered(">", x, y))
 _define(operator.lt, types.float32, types.boolean, lambda b, x, y: b.fcmp_ordered("<", x, y))
 
@@ -105,6 +103,14 @@ def where(typing_context: Any, condition: Any, a: Any, b: Any) -> Any:
 def like(typing_context: Any, prototype: Any, value: Any) -> Any:
     """`value` in as many lanes as `prototype` has."""
     return _lanewise(_element(value), (prototype, value), lambda builder, kind, _, spread: spread)
+
+
+@intrinsic
+def component_lanes(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _broadcast(builder, values[0], COMPONENT_LANES)
+
+    return lanes_of(value, COMPONENT_LANES)(value), generate
 
 
 @intrinsic
@@ -190,16 +196,6 @@ def first_lanes(typing_context: Any, x: Any, count: Any) -> Any:
 @intrinsic
 def lane_count(typing_context: Any, x: Any) -> Any:
     return types.int32(x), lambda *_: _I32(_width(x))
-
-
-@intrinsic
-def last_lane(typing_context: Any, x: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return (
-            builder.extract_element(values[0], _I32(_width(x) - 1)) if _width(x) > 1 else values[0]
-        )
-
-    return _element(x)(x), generate
 
 
 @intrinsic

@@ -9,7 +9,8 @@ from llvmlite import ir
 from numba import from_dtype, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from kernels.support.lanes import COMPONENT_LANES, FRAME_LANES, Lanes
+from kernels.support.build import COMPONENT_LANES, FRAME_LANES
+from kernels.support.lanes import Lanes
 
 Pointer: TypeAlias = Any
 Record: TypeAlias = Any
@@ -145,6 +146,25 @@ def gather(typing_context: Any, pointer: Any, stride: Any) -> Any:
         return lanes
 
     return result(pointer, types.int32), generate
+
+
+@intrinsic
+def load_like(typing_context: Any, prototype: Any, pointer: Any) -> Any:
+    """As many consecutive floats as `prototype` has lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(builder.bitcast(values[1], values[0].type.as_pointer()), align=4)
+
+    return prototype(prototype, pointer), generate
+
+
+@intrinsic
+def store_lanes(typing_context: Any, pointer: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[1], builder.bitcast(values[0], values[1].type.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.none(pointer, value), generate
 
 
 class _VectorPointer(types.Type):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from edge_mevt.arrays import Floats
+from edge_mevt.model.bounds import is_unsettled
 from edge_mevt.model.cursor import Cursor, float_bytes
 from edge_mevt.model.detectors.body import Body, Rows, SelfTestPlan, alarm_row
 from edge_mevt.model.settings import Settings
@@ -42,7 +43,7 @@ class MixtureBody(Body):
     def self_test_plan(self, model: "Model") -> SelfTestPlan:
         """About the densest component, whose mean for a drifting channel is not a level."""
         n, component = len(model.channels), self.rows[1:, self.rows[0].argmin()]
-        usual = np.where(model.channels["ar1"] > 0, 0, component[:n])
+        usual = np.where(is_unsettled(model.any_bounds), 0, component[:n])
         spread = 1 / component[n:][np.equal(*np.tril_indices(n))].clip(1)
         return SelfTestPlan(model.rank, usual=usual, spread=spread)
 

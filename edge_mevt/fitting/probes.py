@@ -1,0 +1,28 @@
+"""Models that take y as it is and never alarm, through which a fit reads the kernel's scores."""
+
+from dataclasses import astuple
+
+import numpy as np
+
+from edge_mevt.arrays import Records
+from edge_mevt.fitting.table import MAX_SCORE, Levels
+from edge_mevt.model.bank import Bank
+from edge_mevt.model.detectors.body import Body
+from edge_mevt.model.detectors.mixture import MixtureBody
+from edge_mevt.model.model import Model, plain_channels
+from edge_mevt.model.table import Table
+from edge_mevt.stats.mixture import Mixture
+
+SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
+
+
+def mixture_body(mixture: Mixture) -> MixtureBody:
+    i, j = np.tril_indices(mixture.n)
+    costs, W = mixture.costs - mixture.least_score, mixture.whiteners[:, i, j] / np.sqrt(2)
+    return MixtureBody(np.vstack([costs, mixture.means.T, W.T]).astype(np.float32))
+
+
+def probe(n: int, body: Body, bounds: Records | None = None, bank: Bank | None = None) -> Model:
+    """Its novelty is each frame's own score."""
+    alarm = 1, 1, *astuple(SILENT)
+    return Model(plain_channels(n), body, Table.identity(), *alarm, bounds=bounds, bank=bank)
