@@ -21,7 +21,7 @@ from kernels.support.memory import (
     store_lanes,
 )
 
-_FAST_RATE, _SLOW_RATE = float32(1 / abi.FAST_SPAN), float32(1 / abi.SLOW_SPAN)
+_FAST_RATE = float32(1 / abi.FAST_SPAN)
 _TIE_BREAK = float32(0.01)  # of the mixture's score, to order the frames that pass every test
 
 
@@ -47,7 +47,7 @@ def average(bank: Bank, i: Int, x: Real) -> tuple[Real, Real]:
     was_fast, was_slow = load_like(x, fast_at), load_like(x, slow_at)
     taken = clip(x, load_like(x, at(signal.clip_low, i)), load_like(x, at(signal.clip_high, i)))
     fast = was_fast + _FAST_RATE * (taken - was_fast)
-    slow = was_slow + _SLOW_RATE * (taken - was_slow)
+    slow = was_slow + load_like(x, at(signal.slow_rate, i)) * (taken - was_slow)
     # Tethered to the fast one, the slow one does not linger once a fault has ended.
     low, high = load_like(x, at(signal.tether_low, i)), load_like(x, at(signal.tether_high, i))
     slow = clip(slow, lesser(fast, low), greater(fast, high))

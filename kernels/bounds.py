@@ -100,7 +100,8 @@ def watch_channel(
     if bounds.role[j] & abi.ROLE_LIMITED and past > ZERO:
         return Breach(keyed(header.alarm_level * (ONE + past), j), abi.PAST_LIMIT)
     if score > ZERO and watch.outside[j] >= bounds.dwell[j]:
-        return Breach(keyed(score, j), abi.TOO_LOW if is_low else abi.TOO_HIGH)
+        reason = abi.TOO_LOW if is_low else abi.TOO_HIGH
+        return Breach(keyed(lesser(score, bounds.ceiling[j]), j), reason)
     return Breach(int32(0), abi.NONE)
 
 

@@ -35,8 +35,7 @@ enum edge_mevt_format {
     EDGE_MEVT_MAX_LEARN = 1000000, /* float32 sums stay accurate this far */
     EDGE_MEVT_MAX_SET = 32767,
     EDGE_MEVT_MAX_TOP = 10,
-    EDGE_MEVT_FAST_SPAN = 4, /* frames, of the bank's two exponential averages */
-    EDGE_MEVT_SLOW_SPAN = 32,
+    EDGE_MEVT_FAST_SPAN = 4, /* frames, of the quicker of the bank's two exponential averages */
     EDGE_MEVT_MIN_STUCK_LIMIT = 120, /* frames: a shorter absence or standstill is never a fault, */
     EDGE_MEVT_STUCK_FACTOR = 5       /* nor is one within this many times the longest normal one */
 };
@@ -100,9 +99,10 @@ typedef struct {
     int32_t role;
     float limit_low; /* past the user's limits, a frame scores at least the alarm level */
     float limit_high;
-    float low; /* after `dwell` frames outside low..high, at least gain * distance^2 */
+    float low; /* after `dwell` frames outside low..high, at least gain * distance^2, */
     float high;
     float gain;
+    float ceiling; /* up to this */
     int32_t dwell;
     float follow; /* if above 0, y - b is scored, and the baseline b moves to keep b + follow y, */
     float keep;
@@ -111,8 +111,9 @@ typedef struct {
 } edge_mevt_bounds;
 
 /* The bank's signals are each channel's level, then each one's residual given the others, then
- * each one's step, and last the mixture's score. */
+ * each one's step, and last the root of the mixture's score. */
 typedef struct {
+    float slow_rate; /* one over the slower average's span */
     float start;    /* of both averages */
     float clip_low; /* of what enters them */
     float clip_high;

@@ -23,7 +23,7 @@ _E1, _E2, _E3, _E4 = map(float32, (0.693124193, 0.240240986, 0.0559064267, 0.009
 _L1, _L2, _L3, _L4, _L5, _L6 = map(
     float32, (0.999901644, -0.497875073, 0.317649048, -0.193760926, 0.0855699096, -0.0183388564)
 )
-_ROOT_BIAS = 0x1FBD1DF5  # halving a float's bits and adding this is its root, within 4%
+_ROOT_BIAS = 0x1FBD1DF5  # halving a float's bits and adding this is its root
 
 # Sums of exponentials are kept in fixed point. Integer addition is associative, so any SIMD
 # width gives the same bits.
@@ -73,10 +73,16 @@ def log_fixed(total: Int) -> Real:
     return scaled_log(to_float(total), _POINT)
 
 
+@inlined
+def rough_sqrt(x: Real) -> Real:
+    """Within 4%, and rising with x, which is not negative."""
+    return from_bits((bits(x) >> 1) + _ROOT_BIAS)
+
+
 @outlined
 def sqrt(x: Real) -> Real:
     """For a positive x, by Newton's method."""
-    root = from_bits((bits(x) >> 1) + _ROOT_BIAS)
+    root = rough_sqrt(x)
     for _ in range(int32(3)):
         root = _HALF * (root + x / root)
     return root

@@ -1,4 +1,4 @@
-"""What the bank tests: each channel's level, residual and step, and the mixture's score.
+"""What the bank tests: each channel's level, residual and step, and the root of the score s.
 
 A signal that cannot be had in this frame is NaN.
 """
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from numba import int32
 
 from kernels.density import HUGE, ZERO, Component, W, cost, least, mean, one_component
+from kernels.elementary import rough_sqrt
 from kernels.intake import NAN
 from kernels.layout import (
     BOUNDS_WORDS,
@@ -123,4 +124,4 @@ def take_signals(
         jumped = step > bank.signal.clip_high[int32(STEP * n + j)]
         lags.lag_1[j], lags.lag_2[j] = where(jumped, NAN, x), lags.lag_1[j]
         now[j], now[int32(RESIDUAL * n + j)], now[int32(STEP * n + j)] = level, residual, step
-    now[int32(JOINT * n)] = joint
+    now[int32(JOINT * n)] = rough_sqrt(joint) if joint > ZERO else joint - joint  # 0, or NaN

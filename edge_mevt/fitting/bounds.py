@@ -18,6 +18,7 @@ from edge_mevt.stats.mixture import Mixture
 # that a noisy channel which sits there stays in alarm.
 _SETTLED, _UNSETTLED = 0.75, 2.75
 _ONSET = 0.15  # ranges before that, from which its score rises
+_CEILING = 2  # alarm levels. How bad it is, the tests say better: a season can pass a bound
 _FAMILIAR = 0.05  # ranges beyond a context channel's
 _DWELL = 16  # frames: longer than an artefact
 _BASELINE_SPAN = 8
@@ -82,7 +83,7 @@ def from_baselines(y: Floats, bounds: Records, timeline: Timeline) -> Floats:
 
 
 def close_in(bounds: Records, y: Floats, scored: Floats, steps: Floats, dwell: int) -> Records:
-    """The bounds that the logs call for. Gains are for an alarm level of 1."""
+    """The bounds that the logs call for. Scores are for an alarm level of 1."""
     bounds, unsettled, context = bounds.copy(), is_unsettled(bounds), with_role(bounds, "CONTEXT")
     level = np.where(with_role(bounds, "TOTALISER"), scored, y)
     low, high = np.nanmin(level, axis=0), np.nanmax(level, axis=0)
@@ -90,6 +91,7 @@ def close_in(bounds: Records, y: Floats, scored: Floats, steps: Floats, dwell: i
     reach = np.where(context, _FAMILIAR, np.where(unsettled, _UNSETTLED, _SETTLED) - _ONSET)
     bounds["low"], bounds["high"] = low - reach * extent, high + reach * extent
     bounds["gain"], bounds["dwell"] = ~context / (_ONSET * extent) ** 2, dwell
+    bounds["ceiling"] = _CEILING
     furthest = np.nanmax(np.abs(scored), axis=0)
     bounds["slew"] = np.where(unsettled, furthest * bounds["follow"], FLOAT_MAX)
     bounds["leap"] = np.where(unsettled, np.maximum(extent / 2, 1.5 * furthest), FLOAT_MAX)
@@ -115,7 +117,16 @@ def with_limits(
     return bounds
 
 
+def for_density_alone(bounds: Records) -> Records | None:
+    """The paper's detector has bounds only where a baseline would hide a slow ramp from it."""
+    kept, bare = bounds.copy(), bounds["follow"] == 0
+    for field in ("low", "high", "gain"):
+        kept[field][bare] = open_bounds(1)[field]
+    return kept if kept["follow"].any() or kept["role"].any() else None
+
+
 def at_alarm_level(bounds: Records, alarm_level: float) -> Records:
     bounds = bounds.copy()
-    bounds["gain"] = np.minimum(bounds["gain"] * float(alarm_level), FLOAT_MAX)
+    for field in ("gain", "ceiling"):
+        bounds[field] = np.minimum(bounds[field].astype(float) * alarm_level, FLOAT_MAX)
     return bounds

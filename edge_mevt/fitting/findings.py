@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Mask, runs
+from edge_mevt.arrays import Mask, runs
 from edge_mevt.fitting.rehearsal import LEAD_IN, Models, Rehearsal
 from edge_mevt.fitting.training import Recording
 from edge_mevt.model.metadata import Extreme
@@ -28,14 +28,10 @@ def twins(mixture: Mixture) -> list[list[int]]:
 
 
 def extreme_episodes(
-    rehearsal: Rehearsal,
-    models: Models,
-    scores: Floats,
-    recordings: Sequence[Recording],
-    window: int,
+    rehearsal: Rehearsal, models: Models, recordings: Sequence[Recording], window: int
 ) -> list[Extreme]:
     """The highest held-out scores, one to an episode, with the channel that the kernel names."""
-    scores, episodes = np.nan_to_num(scores), []
+    scores, episodes = np.nan_to_num(rehearsal.scores(models)), []
     ordinary = np.quantile(scores, 0.9)
     calm = np.flatnonzero(scores <= ordinary)
     for _ in range(_EPISODES):

@@ -16,9 +16,11 @@ from edge_mevt.stats.mixture import Mixture
 SILENT = Levels(alarm=10 * MAX_SCORE, clear=10 * MAX_SCORE)
 
 
-def mixture_body(mixture: Mixture) -> MixtureBody:
+def mixture_body(mixture: Mixture, origin: float | None = None) -> MixtureBody:
+    """Its scores count from `origin`: by default, the least that there can be."""
+    origin = mixture.least_score if origin is None else origin
     i, j = np.tril_indices(mixture.n)
-    costs, W = mixture.costs - mixture.least_score, mixture.whiteners[:, i, j] / np.sqrt(2)
+    costs, W = mixture.costs - origin, mixture.whiteners[:, i, j] / np.sqrt(2)
     return MixtureBody(np.vstack([costs, mixture.means.T, W.T]).astype(np.float32))
 
 

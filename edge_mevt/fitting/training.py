@@ -58,20 +58,24 @@ class Timeline:
         """How far each frame is through its recording, from 0 to below 1."""
         return np.concatenate([np.arange(size) / size for size in self.lengths if size])
 
-    def folds(self, usable: Mask) -> tuple[Ints, bool]:
-        """Each frame's fold, and whether folds are whole recordings or blocks of them.
+    def folds(self, usable: Mask) -> tuple[Ints, Mask]:
+        """Each frame's fold, and which recordings are left out whole.
 
-        Never single rows: a frame's neighbours would give it away.
+        If they are too few or too unequal for that, the longest are cut into blocks. Never into
+        single rows: a frame's neighbours would give it away.
         """
-        sizes = np.bincount(self.recording[usable], minlength=len(self.lengths))
+        sizes, owner = (
+            np.bincount(self.recording[usable], minlength=len(self.lengths)),
+            self.recording,
+        )
+        cuts = np.ceil(sizes * FOLDS / sizes.sum()).astype(int).clip(1)
         if np.count_nonzero(sizes) >= FOLDS and sizes.max() <= sizes.sum() / 2:
-            fold, load = np.zeros(len(sizes), np.int8), np.zeros(FOLDS)
-            for index in np.argsort(-sizes, kind="stable"):
-                fold[index] = load.argmin()
-                load[fold[index]] += sizes[index]
-            return fold[self.recording], True
-        owner = self.recording
-        place = np.cumsum(usable) - usable - (np.cumsum(sizes) - sizes)[owner]
-        # Slow change shows only from a distance, so blocks are as long as they can be.
-        block = place * FOLDS // np.maximum(sizes, 1)[owner]
-        return ((block + owner) % FOLDS).astype(np.int8), False
+            cuts[:] = 1
+        place = (np.cumsum(usable) - (np.cumsum(sizes) - sizes)[owner] - 1).clip(0)
+        block = (np.cumsum(cuts) - cuts)[owner] + place * cuts[owner] // sizes.clip(1)[owner]
+        weights = np.bincount(block, usable)
+        fold, load = np.zeros(len(weights), np.int8), np.zeros(FOLDS)
+        for index in np.argsort(-weights, kind="stable"):
+            fold[index] = load.argmin()
+            load[fold[index]] += weights[index]
+        return fold[block], cuts == 1

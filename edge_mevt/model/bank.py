@@ -10,7 +10,7 @@ from edge_mevt.model.abi import FLOAT_MAX, FORMAT, PREDICTOR, SIGNAL, TEST
 from edge_mevt.model.cursor import Cursor, column_bytes, float_bytes
 from edge_mevt.model.detectors.mixture import MixtureBody
 
-SPANS = np.array([1, FORMAT["FAST_SPAN"], FORMAT["SLOW_SPAN"]])
+SPANS = np.array([1, FORMAT["FAST_SPAN"], 32])  # the slow one is the least
 INSTANT, FAST, SLOW = range(len(SPANS))
 
 
@@ -46,6 +46,7 @@ class Bank:
         signals = np.zeros(len(Signals.of(n)), SIGNAL)
         signals["clip_low"] = signals["tether_low"] = -FLOAT_MAX
         signals["clip_high"] = signals["tether_high"] = FLOAT_MAX
+        signals["slow_rate"] = 1 / SPANS[SLOW]
         tests = np.zeros((len(SPANS), len(signals)), TEST)
         return cls(signals, tests, np.zeros(n, PREDICTOR), np.ones((n, K)))
 

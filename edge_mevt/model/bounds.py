@@ -11,6 +11,7 @@ def open_bounds(count: int) -> Records:
     bounds = np.zeros(count, BOUNDS)
     bounds["limit_low"] = bounds["low"] = -FLOAT_MAX
     bounds["limit_high"] = bounds["high"] = bounds["slew"] = bounds["leap"] = FLOAT_MAX
+    bounds["ceiling"] = FLOAT_MAX
     return bounds
 
 
