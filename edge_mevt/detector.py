@@ -12,7 +12,7 @@ from edge_mevt.estimator import Detector, blank_names, checked_names
 from edge_mevt.files import PathLike
 from edge_mevt.fitting.training import Recording
 from edge_mevt.model.model import Model
-from edge_mevt.model.settings import DEFAULT_LEARN, DEFAULT_P, PeakSettings, Settings
+from edge_mevt.model.settings import DEFAULT_LEARN, PeakSettings, Settings
 from edge_mevt.runtime.vetting import load_model
 
 
@@ -161,10 +161,11 @@ class PeakDetector(Detector):
     p
         The share of normal sets that may alarm, over all channels together.
     tail
-        "heldout" calibrates p; "published" takes each channel's Gumbel probability at its word.
+        "heldout" gives each channel its own limit and bounds, and calibrates p. "published" takes
+        each channel's Gumbel probability at its word.
     learn
         Sets, those of `fit` included, after which learning stops, so that wear is not learnt.
-    rate, missing, hold, latch
+    false_alarms, rate, missing, hold, latch
         As for `NoveltyDetector`.
     """
 
@@ -174,8 +175,9 @@ class PeakDetector(Detector):
         subsample: int | str = 3,
         side: str = "max",
         method: str = "bayes",
-        p: float = DEFAULT_P,
+        p: float | None = None,
         *,
+        false_alarms: str | None = None,
         tail: str = "heldout",
         learn: int = 200,
         rate: float | None = None,
@@ -185,7 +187,8 @@ class PeakDetector(Detector):
     ) -> None:
         self.set_size, self.subsample, self.side = set_size, subsample, side
         self.method, self.p, self.tail, self.learn = method, p, tail, learn
-        self.rate, self.missing, self.hold, self.latch = rate, missing, hold, latch
+        self.false_alarms, self.rate = false_alarms, rate
+        self.missing, self.hold, self.latch = missing, hold, latch
 
     def _learn(self, recordings: Sequence[Recording], names: Sequence[str]) -> Model:
         from edge_mevt.fitting.peaks import peak_model
@@ -195,7 +198,7 @@ class PeakDetector(Detector):
     @classmethod
     def blank(cls, channels: int | Sequence[str], **settings: Any) -> Self:
         """A detector with a vague prior. Each stream learns from its own first sets."""
-        from edge_mevt.fitting.peaks import blank_peak_model
+        from edge_mevt.fitting.blank_peaks import blank_peak_model
 
         model = blank_peak_model(blank_names(channels), PeakSettings(**settings))
         return cls(**settings)._adopt(model)

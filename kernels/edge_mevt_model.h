@@ -140,7 +140,8 @@ enum edge_mevt_side { EDGE_MEVT_MAXIMA = 1, EDGE_MEVT_MINIMA = 2 };
 
 /* A track is one side of one channel: all the maxima, then all the minima, which are negated.
  * After this record come `components` floats, the centroids of a standard normal's equal
- * slices; an edge_mevt_posterior; each track's mean; and each track's b. */
+ * slices; an edge_mevt_posterior; each track's mean; each track's b; and each track's gain,
+ * which multiplies its standardised peak. */
 typedef struct {
     int32_t set_size;
     int32_t top;     /* values of each set that teach */

@@ -68,7 +68,7 @@ _STATISTICS = _private(
 )
 _RECENT = _private(previous="f4", repeats="i4")  # its working memory, by channel
 # A peak detector keeps a posterior. Its working memory is this, then the set's top values so far.
-_SET = _private(filled="i4", spoilt="i4", extreme="i4", score="f4")
+_SET = _private(filled="i4", spoilt="i4", extreme="i4", score="f4", breach="i4", reason="i4")
 _WATCH = _private(
     outside="i4",  # frames outside the bounds, less those inside since
     baseline="f4",
@@ -170,7 +170,8 @@ def extents(header: Record, n: Int, K: Int, body: Pointer) -> Extents:
     if is_kind(header, abi.PEAKS):
         posterior = int32(POSTERIOR_WORDS + 2 * tracks(body, n))
         tops = int32(tracks(body, n) * as_peaks(body).top)
-        return Extents(int32(PEAKS_WORDS + K + posterior), posterior, int32(SET_WORDS + tops))
+        words = int32(PEAKS_WORDS + K + posterior + tracks(body, n))
+        return Extents(words, posterior, int32(SET_WORDS + tops))
     if is_kind(header, abi.LEARN):
         return Extents(
             none, int32(triangle(n + 1) + 1 + STATISTICS_WORDS * n), int32(RECENT_WORDS * n)

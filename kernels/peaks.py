@@ -2,7 +2,8 @@
 
 Each track has a normal-gamma posterior (mean, beta, a, b) over the mean and the precision of a
 set's top values. Its plane is cut into K x K regions of equal mass, and each region's centroid
-gives one Gumbel law. With K = 1 and no learning this is the sub-sample method.
+gives one Gumbel law. With K = 1 and no learning this is the sub-sample method. A track's gain
+gives it a limit of its own under the one alarm level.
 """
 
 from typing import NamedTuple
@@ -25,6 +26,9 @@ from kernels.layout import (
     as_posterior,
     as_set,
     as_verdict,
+    as_watch,
+    built_with,
+    has,
     learnt_words,
     open_state,
     tracks,
@@ -64,8 +68,16 @@ def centroid(model: Model, k: Int) -> Real:
 
 
 @inlined
+def gain(model: Model, track: Int) -> Real:
+    return model.body[int32(PEAKS_WORDS + model.K + learnt_words(model) + track)]
+
+
+@inlined
 def peaks_in_range(model: Model) -> bool:
     settings = as_peaks(model.body)
+    for track in range(tracks(model.body, model.n)):
+        if gain(model, track) <= ZERO:
+            return False
     return (
         1 <= settings.top <= abi.MAX_TOP
         and settings.top <= settings.set_size <= abi.MAX_SET
@@ -92,14 +104,14 @@ def restart_peaks(model: Model, state: State) -> Int:
 
 @inlined
 def start_set(peaks: Peaks) -> None:
-    peaks.set.filled = peaks.set.spoilt = 0
+    peaks.set.filled = peaks.set.spoilt = peaks.set.breach = peaks.set.reason = 0
     for i in range(int32(peaks.tracks * peaks.settings.top)):
         peaks.top[i] = -HUGE
 
 
 @outlined
 def judge_peaks(words: Pointer, y: Pointer, faults: Int, breach: Breach, out: Pointer) -> None:
-    """One frame. Its verdict is that of the last finished set, unless it breaches a bound."""
+    """One frame. Its verdict is that of the last finished set, or of a worse breach since."""
     model, state = open_state(words)
     peaks = open_peaks(model, state)
     for track in range(peaks.tracks):
@@ -108,22 +120,34 @@ def judge_peaks(words: Pointer, y: Pointer, faults: Int, breach: Breach, out: Po
             value = -value
         keep_if_top(at(peaks.top, track * peaks.settings.top), peaks.settings.top, value)
         peaks.set.spoilt |= not abs(value) < TOO_LARGE
-    peaks.set.spoilt |= faults | state.status.flags & INHIBITED
+    peaks.set.spoilt |= faults | is_out_of_bounds(model, state) | state.status.flags & INHIBITED
     peaks.set.filled += 1
+    if built_with(abi.BOUNDS) and breach.key > peaks.set.breach:
+        peaks.set.breach, peaks.set.reason = breach
+    worst = Breach(peaks.set.breach, peaks.set.reason)
 
     ready = peaks.posterior.sets >= peaks.settings.warm_up
     if peaks.set.filled >= peaks.settings.set_size:
         key = score_set(model, state, peaks) if ready else int32(0)
-        peaks.set.extreme = slide(model, state, key)
+        peaks.set.extreme = slide(model, state, with_breach(state, key, worst))
         calm = key < bits(min(model.header.alarm_level, _TOO_ODD_TO_TEACH)) and not peaks.set.spoilt
         if calm and peaks.posterior.sets < model.header.learn:
             update(peaks)
         start_set(peaks)
     if ready:
         as_verdict(out).score = peaks.set.score
-        write_verdict(model, state, y, faults, with_breach(state, peaks.set.extreme, breach), out)
+        write_verdict(model, state, y, faults, with_breach(state, peaks.set.extreme, worst), out)
     else:
         write_learning_verdict(words, y, faults, out)
+
+
+@inlined
+def is_out_of_bounds(model: Model, state: State) -> bool:
+    """Even short of a breach, since the first frames of a fault must not teach either."""
+    for j in range(model.n if has(model.header, abi.BOUNDS) else 0):
+        if as_watch(state.watch, model.n).outside[j]:
+            return True
+    return False
 
 
 @inlined
@@ -156,12 +180,12 @@ def update(peaks: Peaks) -> None:
 
 @inlined
 def score_set(model: Model, state: State, peaks: Peaks) -> Int:
-    """The key of the highest peak, in units of its own track's posterior."""
+    """The key of the highest peak, in units of its own track's posterior and gain."""
     posterior, highest, which = peaks.posterior, -HUGE, int32(0)
     for track in range(peaks.tracks):
         mean, peak = peaks.mean[track], peaks.top[int32(track * peaks.settings.top)]
         variance = peaks.b[track] / posterior.a + (mean * RESOLUTION) * (mean * RESOLUTION)
-        t = (peak - mean) / sqrt(variance + TINY)
+        t = gain(model, track) * (peak - mean) / sqrt(variance + TINY)
         if t > highest:
             highest, which = t, track
     is_minimum = which >= model.n or peaks.settings.sides == abi.MINIMA

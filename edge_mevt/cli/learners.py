@@ -33,6 +33,7 @@ def fit_peaks(
     side: Side = None,
     method: Annotated[str | None, option("bayes (the default) or subsample.", "NAME")] = None,
     p: Annotated[float | None, typer.Option("--p", help="Share of normal sets to alarm.")] = None,
+    false_alarms: fit.FalseAlarms = None,
     tail: Annotated[str | None, option("heldout (the default) or published.", "NAME")] = None,
     learn: Annotated[
         int | None, option("Sets in all before learning stops. Default: 200.", "N")
@@ -63,8 +64,9 @@ def fit_peaks(
     from edge_mevt.logs.reader import log_files
     from edge_mevt.logs.waveform import SUFFIXES, as_bands, read_waveform
 
-    asked = {"set_size": set_size, "subsample": subsample, "side": side, "method": method}
-    settings = PeakSettings(**fit.given(**asked, p=p, tail=tail, learn=learn, latch=latch))
+    asked = fit.given(set_size=set_size, subsample=subsample, side=side, method=method)
+    asked |= fit.given(p=p, false_alarms=false_alarms, tail=tail, learn=learn, latch=latch)
+    settings = PeakSettings(**asked)
     markers, words = fit.markers_and_words(missing or [])
     paths, recipe = log_files(files), None
     common.refuse_overwriting([output], paths)
@@ -119,17 +121,18 @@ def blank(
 ) -> None:
     """Make a model with no data in it, which learns on the device."""
     from edge_mevt.fitting.blank import blank_model
-    from edge_mevt.fitting.peaks import blank_peak_model
+    from edge_mevt.fitting.blank_peaks import blank_peak_model
 
     common.refuse_overwriting([output], [])
     names = blank_names(int(channels) if channels.isdecimal() else listed(channels))
     for_peaks = fit.given(set_size=set_size, subsample=subsample, side=side)
-    for_gaussian = fit.given(window=window, rank=rank, false_alarms=false_alarms)
+    for_gaussian = fit.given(window=window, rank=rank)
     if stray := for_gaussian if peaks else for_peaks:
         flag = next(iter(stray)).replace("_", "-")
         raise EdgeMevtError(f"--{flag} {'does not go with' if peaks else 'needs'} --peaks")
     markers, words = fit.markers_and_words(missing or [])
-    asked = fit.given(p=p, rate=rate, latch=latch) | fit.gap_settings(markers, hold, names)
+    asked = fit.given(p=p, false_alarms=false_alarms, rate=rate, latch=latch)
+    asked |= fit.gap_settings(markers, hold, names)
     if peaks:
         settings = PeakSettings(**asked, **for_peaks, **fit.given(learn=learn))
         model = blank_peak_model(names, settings, Reading(words))

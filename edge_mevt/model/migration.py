@@ -99,7 +99,7 @@ def _body(cursor: Cursor, header: dict[str, Any]) -> Body:
         settings, centroids = cursor.record(_PEAKS), cursor.floats(K)
         posterior, tracks = cursor.record(_POSTERIOR), n * int(settings["sides"]).bit_count()
         means, b = cursor.floats(2 * tracks).reshape(2, -1)
-        return PeaksBody(settings, centroids, posterior, means, b, header["learn"])
+        return PeaksBody(settings, centroids, posterior, means, b, np.ones(tracks), header["learn"])
     rows = cursor.floats(K * (n + 1) * (n + 2) // 2).reshape(-1, K)
     return LearnerBody(header["learn"]) if header["features"] & _LEARNER else MixtureBody(rows)
 

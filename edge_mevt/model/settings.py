@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -167,7 +167,8 @@ class PeakSettings:
     subsample: int | str = 3
     side: str = "max"
     method: str = "bayes"
-    p: float = DEFAULT_P
+    p: float | None = None
+    false_alarms: str | None = None
     tail: str = "heldout"
     learn: int = 200
     rate: float | None = None
@@ -183,13 +184,17 @@ class PeakSettings:
         check_choice("method", self.method, ("bayes", "subsample"))
         check_choice("tail", self.tail, ("heldout", "published"))
         check_count("learn", self.learn, 0, FORMAT["MAX_LEARN"])
-        check_p(self.p)
+        if self.tail == "published" and self.false_alarms is not None:
+            raise EdgeMevtError("the published tail does not hold a rate of false alarms: give p")
         _ = self.shared
 
     @property
     def shared(self) -> Settings:
         """What it has in common with the main detector, where a set counts as one frame."""
-        return Settings(1, 1, self.p, rate=self.rate, missing=self.missing, hold=self.hold)
+        shared = Settings(
+            1, 1, self.p, self.false_alarms, self.rate, missing=self.missing, hold=self.hold
+        )
+        return replace(shared, rate=self.rate and self.rate / self.set_size)
 
 
 def channel_indices(channels: Any, names: Sequence[str]) -> list[int]:

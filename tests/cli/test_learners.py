@@ -88,6 +88,17 @@ def test_peaks_of_an_ordinary_log(run):
     assert (detector.channels, detector.side, detector.rate) == (["c", "a"], "both", 5)
 
 
+@pytest.mark.parametrize(
+    "command", ["fit-peaks healthy.wav", "blank --peaks --channels 2 --rate 62.5"]
+)
+@pytest.mark.parametrize(("option", "per"), [("", "hour"), ("--false-alarms 1/day", "day")])
+def test_the_rate_is_one_an_hour_unless_another_is_asked_for(run, command, option, per):
+    target = json.loads(run(f"{command} {option} -o m.mevt --json").out)["promise"]
+    sets = RATE / 128 / 10 * {"hour": 3600, "day": 86400}[per]
+    assert (target["false_alarms"], target["per"]) == (1, per)
+    assert target["p"] == pytest.approx(1 / sets, rel=0.1)
+
+
 @pytest.mark.parametrize(("options", "frames"), [("--learn 50", 50), ("--peaks", 100)])
 def test_a_blank_model_learns_from_what_it_scans(run, options, frames):
     assert run(f"blank --channels a,b {options} -o m.mevt").code == 0
@@ -107,6 +118,9 @@ def test_a_blank_model_learns_from_what_it_scans(run, options, frames):
         ("blank --channels 2 --side min", "needs --peaks"),
         ("blank --channels 2 --peaks --rank 2", "does not go with"),
         ("blank --channels 2 --peaks --subsample auto", "fixed subsample"),
+        ("blank --channels 2 --peaks --false-alarms 1/day", "need the frame rate"),
+        ("fit-peaks healthy.wav --false-alarms 1/day --p 0.01", "not both"),
+        ("fit-peaks healthy.wav --false-alarms 1/day --tail published", "give p"),
         ("fit-peaks healthy.wav --resample 0", "must be positive"),
         ("fit-peaks healthy.wav --resample 1e-9", "less than one FFT"),
         ("fit-peaks healthy.wav --resample 16000", "the bands need 16000"),

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from edge_mevt import EdgeMevtError, PeakDetector, State, load
+from edge_mevt import EdgeMevtError, PeakDetector, Reason, State, load
+from edge_mevt.arrays import runs
 from tests.support import noise, states
 
 C3, D3 = 0.5968, 0.6746  # the Gumbel constants of claims 9 and 46, for m = 3
@@ -136,3 +137,104 @@ def test_chunks_files_and_gaps(tmp_path):
     assert State.SENSOR_FAULT in whole.state[430:500]
     with pytest.raises(EdgeMevtError, match="subsample must be"):
         PeakDetector(set_size=5, subsample=5).fit(x)
+
+
+def heavy_tailed(count, seed=0):
+    """A Gaussian channel beside a log-normal one."""
+    x = noise(count, seed=seed)
+    return np.c_[x[:, 0], np.exp(1.5 * x[:, 1])]
+
+
+@pytest.mark.parametrize("side", ["max", "min", "both"])
+@pytest.mark.parametrize(("set_size", "p"), [(4, 1e-3), (10, 1e-12), (500, 1e-6)])
+@pytest.mark.parametrize(("sign", "reason"), [(1, Reason.TOO_HIGH), (-1, Reason.TOO_LOW)])
+@pytest.mark.parametrize("channel", [0, 1])
+def test_a_gross_fault_alarms_and_stays(side, set_size, p, sign, reason, channel):
+    normal, x = heavy_tailed(6000), noise(2000, seed=1) / 4 + [0, 1]
+    edge = sign * (sign * normal[:, channel]).max()
+    x[700:, channel] += edge + sign * np.ptp(normal[:, channel])
+    result = PeakDetector(set_size, side=side, p=p).fit(normal).scan(x)
+    assert not result.alarm[:700].any()
+    assert result.alarm[800:].all()
+    assert set(zip(result.channel[800:], result.reason[800:], strict=True)) == {(channel, reason)}
+
+
+def test_a_breach_holds_through_dips_and_then_clears():
+    x = noise(600, seed=1) / 2
+    x[100:400, 0] -= 30 * (np.arange(300) % 10 < 8)
+    starts, stops = runs(PeakDetector().fit(noise(2000)).scan(x).alarm)
+    assert len(starts) == 1
+    assert starts[0] < 130
+    assert 400 <= stops[0] <= 420
+
+
+def test_a_set_out_of_bounds_does_not_teach_even_before_it_alarms():
+    stream = PeakDetector().fit(noise(500)).stream()
+    before, result = stream.learnt(), stream.scan(noise(50, seed=1) - [30, 0])
+    assert result.alarm[[9, 49]].tolist() == [False, True]
+    assert stream.learnt() == before
+
+
+def test_a_constant_channel_alarms_on_the_side_that_is_not_watched():
+    x = noise(600) * [1, 0] + [0, 37]
+    detector = PeakDetector().fit(x)
+    assert not detector.scan(x).alarm.any()
+    assert detector.scan(x - [0, 0.01]).alarm[100:].all()
+
+
+def least_alarming_peak(detector):
+    """Of the first channel."""
+    peaks = np.arange(2, 40, 0.1)
+    x = np.zeros((len(peaks), 10, 2))
+    x[:, 0, 0] = peaks
+    return peaks[detector.scan(np.concatenate(x)).alarm[9::10]].min(initial=40)
+
+
+@pytest.mark.parametrize("history", ["heavy tail", "episode", "episode at rest"])
+def test_one_channel_does_not_dull_another(history):
+    x = heavy_tailed(10_000) if history == "heavy tail" else noise(10_000)
+    x[:, 1] *= history != "episode at rest"
+    if "episode" in history:
+        x[3000:3040, 1] += 50
+    plain, beside = (PeakDetector(learn=0).fit(one) for one in (noise(10_000), x))
+    assert least_alarming_peak(beside) < 1.2 * least_alarming_peak(plain)
+    assert beside.scan(x).alarm.mean() <= 0.002
+
+
+def test_a_heavy_tail_keeps_the_rate():
+    detector = PeakDetector(p=0.01).fit(heavy_tailed(20_000))
+    assert 0.005 < np.mean(detector.predict(heavy_tailed(200_000, seed=1)) == -1) < 0.02
+
+
+def test_thin_evidence_widens_a_limit_only_so_far():
+    thin = PeakDetector(p=1e-9, learn=0).fit(noise(300))
+    assert least_alarming_peak(thin) < 8
+    assert "not assured" in " ".join(thin.summary().split())
+
+
+@pytest.mark.parametrize(
+    ("source", "p", "assured"),
+    [(noise, 1e-4, True), (heavy_tailed, 0.01, True), (heavy_tailed, 1e-4, False)],
+)
+def test_a_heavy_tail_is_not_assured_past_the_logs(source, p, assured):
+    assert PeakDetector(p=p).fit(source(10_000)).model.target.evidence.assured == assured
+
+
+@pytest.mark.parametrize("false_alarms", ["30/hour", "30/recording"])
+def test_false_alarms_are_counted_as_onsets(false_alarms):
+    detector = PeakDetector(false_alarms=false_alarms, rate=10).fit(noise(36_000))
+    assert 15 < len(runs(detector.scan(noise(360_000, seed=1)).alarm)[0]) / 10 < 60
+
+
+def test_the_default_rate_is_the_stricter_of_two():
+    x = noise(2000)
+    assert {PeakDetector(rate=rate).fit(x).model.target.p for rate in (None, 1)} == {1e-3}
+    hourly = PeakDetector(rate=100).fit(x).model.target
+    assert (hourly.false_alarms, hourly.per) == (1, "hour")
+    assert 1 <= hourly.p * 36_000 < 1.5  # the sets that an alarm lasts
+    assert PeakDetector(rate=100, p=1e-3).fit(x).model.target.p == 1e-3
+
+
+def test_the_published_tail_has_no_gains_bounds_or_hourly_rate():
+    model = PeakDetector(tail="published", rate=100).fit(heavy_tailed(2000)).model
+    assert (set(model.body.gains), model.bounds, model.target.p) == ({1}, None, 1e-3)

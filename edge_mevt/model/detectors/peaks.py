@@ -26,6 +26,7 @@ class PeaksBody(Body):
     posterior: np.void
     means: Floats  # by track
     b: Floats
+    gains: Floats
     last_set: int = 0  # that it learns from
 
     feature = FEATURE["PEAKS"]
@@ -50,19 +51,20 @@ class PeaksBody(Body):
 
     def encode(self) -> bytes:
         settled = self.settings.tobytes() + float_bytes(self.centroids)
-        return settled + self.posterior.tobytes() + float_bytes(np.r_[self.means, self.b])
+        by_track = float_bytes(np.r_[self.means, self.b, self.gains])
+        return settled + self.posterior.tobytes() + by_track
 
     @classmethod
     def decode(cls, cursor: Cursor, n: int, K: int, learn: int) -> Self:
         settings, centroids = cursor.record(PEAKS), cursor.floats(K)
         tracks = n * int(settings["sides"]).bit_count()
-        return cls(settings, centroids, *_posterior(cursor, tracks), learn)
+        return cls(settings, centroids, *_posterior(cursor, tracks), cursor.floats(tracks), learn)
 
     def largest(self, n: int) -> Self:
         settings, tracks = self.settings.copy(), np.zeros(2 * n)
         settings["set_size"], settings["top"] = FORMAT["MAX_SET"], FORMAT["MAX_TOP"]
         settings["sides"] = SIDES["both"]
-        return replace(self, settings=settings, means=tracks, b=tracks)
+        return replace(self, settings=settings, means=tracks, b=tracks, gains=tracks + 1)
 
     def self_test_plan(self, model: "Model") -> SelfTestPlan:
         """The sets of a warm-up and one more; then a whole set to alarm."""
