@@ -36,7 +36,7 @@ def main() -> None:
     record("healthy.wav", 120, rng)
     record("run.wav", 30, rng, fault_from=20)
 
-    edge_mevt("fit-peaks healthy.wav -o engine.mevt --bands 8 --p 1e-4")
+    edge_mevt("fit-peaks healthy.wav -o engine.mevt --bands 8 --false-alarms 1/hour")
     edge_mevt("scan engine.mevt run.wav")
     # The firmware makes the bands with its own FFT: see firmware/engine_bands.h.
     edge_mevt("export engine.mevt --target cortex-m4f -o firmware")
