@@ -134,10 +134,12 @@ def from_baseline(bounds: Record, watch: Record, j: Int, y: Real) -> Real:
 
 @inlined
 def with_breach(state: State, key: Int, breach: Breach) -> Int:
-    """The larger key. The user's own limit takes the blame, whichever that is."""
-    if not built_with(abi.BOUNDS) or (breach.key <= key and breach.reason != abi.PAST_LIMIT):
+    """The larger score. A breach also takes the blame if it is of the user's own limit, or if the
+    key only says that another channel is out of line, which the breach explains."""
+    if not built_with(abi.BOUNDS) or breach.key < state.status.blame_from:
+        return larger(key, breach.key)
+    explains = breach.reason == abi.PAST_LIMIT or state.reason[channel_of(key)] == abi.OUT_OF_LINE
+    if breach.key <= key and not explains:
         return key
-    channel = channel_of(breach.key)
-    if breach.key >= state.status.blame_from:
-        state.reason[channel] = breach.reason
-    return keyed(score_of(larger(key, breach.key)), channel)
+    state.reason[channel_of(breach.key)] = breach.reason
+    return keyed(score_of(larger(key, breach.key)), channel_of(breach.key))

@@ -229,7 +229,7 @@ def open_model(words: Pointer) -> Model:
     bounds = at(body, extents(header, n, K, body).body)
     table = at(bounds, BOUNDS_WORDS * n if has(header, abi.BOUNDS) else 0)
     table = at(table, bank_words(n, K) if has(header, abi.BANK) else 0)
-    table = at(table, K * triangle(header.context + 1) if has(header, abi.CONTEXT) else 0)
+    table = at(table, K * triangle(int32(header.context + 1)) if has(header, abi.CONTEXT) else 0)
     return Model(header, n, K, channel, channel.stuck_limit, body, mixture, as_words(bounds), table)
 
 

@@ -23,21 +23,17 @@ class Excesses(NamedTuple):
 
     instant: Real
     slow: Real
-    total: Real
+    total: Real  # 0 if this frame lacks the signal
 
 
 @outlined
 def excesses(words: Pointer, signal: Int, j: Int) -> Excesses:
     model, state = open_state(words)
     bank, i = open_bank(model, state), int32(signal * model.n + j)
-    if isnan(row(bank, INSTANT)[i]):
-        return Excesses(ZERO, ZERO, ZERO)
     instant = excess(bank, INSTANT, i, row(bank, INSTANT)[i])
-    fast, slow = (
-        excess(bank, FAST, i, row(bank, FAST)[i]),
-        excess(bank, SLOW, i, row(bank, SLOW)[i]),
-    )
-    return Excesses(instant, slow, instant + fast + slow)
+    fast = excess(bank, FAST, i, row(bank, FAST)[i])
+    slow = excess(bank, SLOW, i, row(bank, SLOW)[i])
+    return Excesses(instant, slow, ZERO if isnan(row(bank, INSTANT)[i]) else instant + fast + slow)
 
 
 @inlined

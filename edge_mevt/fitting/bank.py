@@ -13,9 +13,10 @@ from edge_mevt.fitting.probes import mixture_body, probe
 from edge_mevt.fitting.rehearsal import Models, Rehearsal
 from edge_mevt.model.abi import FLOAT_MAX, ROLE
 from edge_mevt.model.bank import FAST, INSTANT, SLOW, SPANS, Bank, Signals
-from edge_mevt.model.bounds import open_bounds, with_role
+from edge_mevt.model.bounds import is_unsettled, open_bounds, with_role
 from edge_mevt.model.model import Model
-from edge_mevt.stats.margins import Margins, cross_fitted
+from edge_mevt.model.settings import Settings
+from edge_mevt.stats.margins import Margins, Tail
 from edge_mevt.stats.mixture import Mixture
 
 _SAMPLE = 50_000  # frames that set the predictors, the clips and the spans
@@ -23,6 +24,8 @@ _CLIP, _CLIP_SHARE = 2.5, 0.01  # averages take in nothing past this many times 
 _MEMORIES = 5  # an average gains only over several times the span that its signal remembers
 _FINEST = 0.1  # σ: the least change of a residual or the joint signal that means anything
 _LEVEL_WEIGHT = 1.6  # of a level's fast average: most real faults end in a lasting shift
+_UNSETTLED_WEIGHT = 0.6  # the past of a channel that wanders says less of its future
+_QUIET_WEIGHT = 1.3  # of a step's slow average, going down: it cannot pass its limit by much
 _SIDES = np.array([-1, 1])[:, None, None]
 
 
@@ -34,9 +37,12 @@ class FittedBank(NamedTuple):
     unforgiving: Models  # the same, but with no episode absorbed
 
 
-def fit_bank(data: Prepared, mixture: Mixture, rehearsal: Rehearsal, window: int) -> FittedBank:
+def fit_bank(
+    data: Prepared, mixture: Mixture, rehearsal: Rehearsal, settings: Settings
+) -> FittedBank:
     n, context = data.y.shape[1], with_role(data.bounds, "CONTEXT")
-    bounds, finest = _context_only(data.bounds), _finest(data.floor, context.any())
+    has_context = bool(context.any())
+    bounds, finest = _context_only(data.bounds), _finest(data.floor, has_context)
     least_familiar = _least_familiar(mixture, context, rehearsal)
 
     def probe_of(density: Mixture, bank: Bank) -> Model:
@@ -49,15 +55,18 @@ def fit_bank(data: Prepared, mixture: Mixture, rehearsal: Rehearsal, window: int
 
     traces = rehearsal.traces(probes(repeat(Bank.idle(n))), 1 + len(data.y) // _SAMPLE)
     sample = [values[:, INSTANT] for _, values in traces]
-    bank = _with_signals(Bank.idle(n), sample, finest, context.any(), rehearsal.longest_span)
+    bank = _with_signals(Bank.idle(n), sample, finest, has_context, rehearsal.longest_span)
 
     peaks = _block_peaks(rehearsal, probes(repeat(bank)), bank.signals["start"])
-    weights = _weights(context, window) * (~np.isnan(peaks)).any(axis=0)
+    weights = _weights(context, settings.window) * (~np.isnan(peaks)).any(axis=0)
     peaks = np.fmax(peaks, 0) + finest / np.sqrt(SPANS)[:, None]
-    final, by_part, absorbed = cross_fitted(peaks, rehearsal.part_of_block)
+    expected = data.usable.sum() / settings.window * settings.rough_p
+    tail = Tail.of(len(peaks), expected, light=SPANS[:, None] > 1)
+    final, by_part, absorbed = tail.cross_fitted(peaks, rehearsal.part_of_block)
     forgiving = [Margins(*np.where(absorbed, final, own)) for own in by_part]
+    trust = np.r_[np.tile(np.where(is_unsettled(data.bounds), _UNSETTLED_WEIGHT, 1), 3), 1]
     return FittedBank(
-        probe_of(mixture, _with_tests(bank, final, weights)),
+        probe_of(mixture, _with_tests(bank, final, weights * trust)),
         probes(_with_tests(bank, own, weights) for own in forgiving),
         probes(_with_tests(bank, own, weights) for own in by_part),
     )
@@ -106,6 +115,7 @@ def _weights(context: Mask, window: int) -> Floats:
     weights = np.ones((2, len(SPANS), len(signals)))
     weights[:, FAST, signals.level] = _LEVEL_WEIGHT
     weights[0, :, signals.joint] = 0
+    weights[0, SLOW, signals.step] = _QUIET_WEIGHT
     weights[..., signals.level] *= not context.any()  # a level that the context explains is normal
     weights[..., signals.residual] *= ~context
     weights[..., signals.step] *= ~context
@@ -134,11 +144,11 @@ def _with_signals(
     for signal, x, least in zip(signals, values, finest, strict=True):
         if len(x := x[np.abs(x) < FLOAT_MAX]):
             low, median, high = np.quantile(x, [_CLIP_SHARE, 0.5, 1 - _CLIP_SHARE])
-            clips = median + _CLIP * np.array([low - least - median, high + least - median])
-            x = x.clip(*clips)
+            low, high = median + _CLIP * np.array([low - least - median, high + least - median])
+            x = x.clip(low, high)
             memory = 2 * x.var() * len(x) / ((np.diff(x) ** 2).sum() or 1)  # 1 / (1 - correlation)
             signal["slow_rate"] = 1 / np.clip(_MEMORIES * memory, SPANS[SLOW], longest_span)
-            signal["start"], signal["clip_low"], signal["clip_high"] = x.mean(), *clips
+            signal["start"], signal["clip_low"], signal["clip_high"] = x.mean(), low, high
     return replace(bank, signals=signals, predictors=predictors)
 
 

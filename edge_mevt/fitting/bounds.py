@@ -106,7 +106,7 @@ def dwell_for(window: int, rank: int) -> int:
 def with_limits(
     bounds: Records, channels: Records, names: Sequence[str], settings: Settings
 ) -> Records:
-    """With the user's, in the kernel's own arithmetic, so that a reading on a limit is within it."""
+    """With the user's, in the kernel's arithmetic, so that a reading on a limit is within it."""
     bounds, limits = bounds.copy(), settings.limits or {}
     for j, (low, high) in zip(channel_indices(limits, names), limits.values(), strict=True):
         ends = [-np.inf if low is None else low, np.inf if high is None else high]

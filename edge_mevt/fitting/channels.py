@@ -13,7 +13,6 @@ from edge_mevt.model.settings import Settings, per_channel
 
 _MIN_STUCK_LIMIT, _STUCK_FACTOR = FORMAT["MIN_STUCK_LIMIT"], FORMAT["STUCK_FACTOR"]
 _SAMPLE = 100_000
-_RECURRING = 10  # readings; fewer may be artefacts
 _COARSEST = 0.1  # float32's step, as a share of a channel's spread
 
 
@@ -40,7 +39,7 @@ def place(channel: np.void, name: str, centre: float, spread: float, exact: bool
 
 
 def spread_of(values: Floats) -> float:
-    """The standard deviation, with far outliers pulled in."""
+    """The standard deviation, with far readings pulled in, so that an error code sets no scale."""
     values = values[~np.isnan(values)]
     low, high = np.quantile(values, [0.02, 0.98])
     reach = 2 * (high - low) or np.inf
@@ -83,11 +82,7 @@ def _learn_channel(
     if channel["hold"]:
         readings = _held(readings, absent, restarts, int(channel["hold"]))
     y = (readings.astype(float) - channel["centre"]) * channel["scale"]
-    step = reading_step(present[::stride]) * float(channel["scale"])
-    # A channel that rests on one value, but often leaves it, must not be fitted to its rest alone.
-    if _RECURRING <= np.count_nonzero(sample != centre) < 0.04 * len(sample):
-        step = max(step, 12**0.5)  # which floors its variance at its own
-    return y, step
+    return y, reading_step(present[::stride]) * float(channel["scale"])
 
 
 def is_constant(channels: Records) -> Mask:

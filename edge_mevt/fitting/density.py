@@ -80,9 +80,7 @@ def _simplest_good(
 
 
 def _loss(mixture: Mixture, y: Floats) -> float:
-    """The mean score, with the worst hundredth capped so that no artefact decides."""
-    scores = mixture.score(mixture.filled(y, np.random.default_rng(0)))
-    return float(np.minimum(scores, np.quantile(scores, 0.99)).mean())
+    return float(mixture.score(mixture.filled(y, np.random.default_rng(0))).mean())
 
 
 def _fit_with_gaps(

@@ -53,7 +53,7 @@ def artefact_episodes(
 ) -> list[Extreme]:
     """What was left out, and whether the finished model does alarm on it."""
     engine, episodes = Engine(model), []
-    for start, stop in zip(*runs(set_aside.any(axis=1)), strict=True):
+    for start, stop in zip(*runs(set_aside.sum(axis=1) > 0), strict=True):
         recording, own, where = _place(recordings, int(start))
         frames = recordings[recording].frames[max(own - LEAD_IN, 0) : own + stop - start]
         verdicts, channel = Stream(engine).scan(frames), int(set_aside[start].argmax())

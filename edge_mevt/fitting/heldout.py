@@ -13,7 +13,6 @@ from edge_mevt.stats.exact import Law
 from edge_mevt.stats.threshold import episodes, fit_tail, independent_count
 
 MAX_ALARM_SHARE = 0.2  # past this, onsets get rarer only because alarms never end
-_WIDEST_ANCHOR = 0.4  # share of windows
 _TAIL_WINDOWS = 1000  # that a tail should be fitted to, end to end
 _ENOUGH_ONSETS = 30
 _SEEN_OFTEN = 5  # episodes: up to a score with so many above it, the share that was seen holds
@@ -44,12 +43,11 @@ class HeldoutLaw:
         series = self._transform(replay.counted_windows(short)[1])
         self._threshold, self._tail = fit_tail(series, short)
 
-        widest = np.searchsorted(-self._log_shares, -np.log(_WIDEST_ANCHOR))
         lowest = np.searchsorted(self._transform(self._values), self._threshold)
-        anchor = min(max(widest, lowest), len(self._values) - 1)
+        anchor = min(int(lowest), len(self._values) - 1)
         peaks = np.sort(episodes(self._scores, self._values[anchor], replay.window // 2)[1])
         if len(peaks) > _SEEN_OFTEN:
-            anchor = np.searchsorted(self._values, peaks[-_SEEN_OFTEN])
+            anchor = int(np.searchsorted(self._values, peaks[-_SEEN_OFTEN]))
         self._anchor = float(self._values[anchor])
         # Of a window's exceedances, as if they came at random: p = 1 - exp(-intensity).
         self._intensity = -np.log1p(-min(np.exp(self._log_shares[anchor]), 0.9))

@@ -29,9 +29,9 @@ from edge_mevt.model.settings import Settings, check_channel_count, check_count
 from edge_mevt.stats.exact import Law
 from edge_mevt.stats.mixture import Mixture
 
-# Logs in which channels had not settled have not shown all that is normal. The alarm level then
-# rises by this many times their share of the channels, up to a factor.
-_RESERVE, _MOST_RESERVE = 6, 3
+# A short log in which channels were still moving has not shown all that is normal. The alarm level
+# doubles if their share of the channels is the log's length over this many frames, and at most triples.
+_STILL_MOVING, _MOST_RESERVE = 3000, 3
 
 
 def model_from_mixture(mixture: Mixture, names: Sequence[str], settings: Settings) -> Model:
@@ -69,7 +69,7 @@ def model_from_recordings(
 
     law: Law
     if settings.tail == "heldout":
-        final, held_out, unforgiving = fit_bank(data, padded, rehearsal, settings.window)
+        final, held_out, unforgiving = fit_bank(data, padded, rehearsal, settings)
         law, bank = _measured_law(data, rehearsal, final, held_out, settings), final.bank
     else:  # A constant channel adds nothing to a normal frame's score, so it is no dimension.
         varying = mixture if constant.all() else mixture.marginal(~constant)
@@ -109,7 +109,7 @@ def _measured_law(
 ) -> HeldoutLaw:
     """Never below the final model's own scores, or a training file could alarm on itself."""
     scores = np.maximum(rehearsal.scores(held_out), rehearsal.scores([final] * len(held_out)))
-    scores *= min(1 + _RESERVE * is_unsettled(data.bounds).mean(), _MOST_RESERVE)
+    scores *= min(1 + is_unsettled(data.bounds).mean() * _STILL_MOVING / len(scores), _MOST_RESERVE)
     replay = Replay(scores, data.timeline.restarts, settings.window, settings.rank)
     return HeldoutLaw(replay, data.timeline.recording, np.sqrt)
 

@@ -49,7 +49,7 @@ def prepare(recordings: Sequence[Recording], names: Sequence[str], settings: Set
     for j in np.flatnonzero(totalisers):
         steps[j] = _rescale_to_increments(channels[j], y[:, j])
     scored = from_baselines(y, bounds, timeline)
-    usable = ~np.isnan(scored).all(axis=1)
+    usable = np.asarray(~np.isnan(scored).all(axis=1))
     _check_enough(int(usable.sum()), len(names), settings)
     if empty := [name for j, name in enumerate(names) if np.isnan(scored[:, j]).all()]:
         raise EdgeMevtError(f"channel {empty[0]!r} has too few readings to follow its drift")

@@ -1,7 +1,5 @@
 """Models that take y as it is and never alarm, through which a fit reads the kernel's scores."""
 
-from dataclasses import astuple
-
 import numpy as np
 
 from edge_mevt.arrays import Records
@@ -26,5 +24,5 @@ def mixture_body(mixture: Mixture, origin: float | None = None) -> MixtureBody:
 
 def probe(n: int, body: Body, bounds: Records | None = None, bank: Bank | None = None) -> Model:
     """Its novelty is each frame's own score."""
-    alarm = 1, 1, *astuple(SILENT)
-    return Model(plain_channels(n), body, Table.identity(), *alarm, bounds=bounds, bank=bank)
+    channels, table = plain_channels(n), Table.identity()
+    return Model(channels, body, table, 1, 1, SILENT.alarm, SILENT.clear, bounds=bounds, bank=bank)

@@ -4,6 +4,7 @@ Blocks take care of dependence in time: a slow statistic has few distinct peaks,
 scatters them, and so does a difference between recordings. Each widens the limit.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,10 @@ import numpy as np
 from edge_mevt.arrays import Floats, Ints, Mask
 
 _TOP = 8  # peaks that describe the tail
-_LEAST_INDEX = 0.03  # added to the tail index, since a few peaks may agree by chance
-_REACH = 3  # a limit is passed e^3 times more rarely than its threshold
+_LEAST_SCALE = 0.03  # added to the tail's relative scale, since a few peaks may agree by chance
+_LEAST_REACH = 3
 _FURTHEST = 3  # times the largest peak: thin evidence widens a limit only so far
-_SURPRISE = 4  # the excess, under the other parts' limit, that marks an episode of its own,
+_SURPRISE = 3  # the excess, under the other parts' limit, that marks an episode of its own,
 _ABSORBED = 0.5  # and the excess that it is left with
 
 
@@ -28,29 +29,40 @@ class Margins(NamedTuple):
         return (distance - self.threshold) / (self.limit - self.threshold)
 
 
-def margins(peaks: Floats, blocks: int | None = None) -> Margins:
-    """By Hill's estimate of the tail index. `peaks` are positive, and blocks run down axis 0.
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """How to get from peaks, which are positive and run down axis 0, to their margins."""
 
-    If they are only some of `blocks`, the margins are an estimate of those of all.
-    """
-    share = min(_TOP / (blocks or len(peaks)), 0.5)
-    threshold = np.quantile(peaks, 1 - share, axis=0, method="weibull")
-    index = np.log(peaks / threshold).clip(0).mean(axis=0) / share + _LEAST_INDEX
-    limit = np.minimum(threshold * np.exp(_REACH * index), _FURTHEST * peaks.max(axis=0))
-    return Margins(threshold, limit)
+    share: float  # of the peaks that pass the threshold
+    reach: float  # the limit is passed e^reach times more rarely
+    light: Mask | bool = False  # exponential, as a clipped statistic's is; otherwise Pareto
 
+    @classmethod
+    def of(cls, blocks: int, expected: float = np.inf, light: Mask | bool = False) -> "Tail":
+        """`expected` is how many false alarms so much data may hold."""
+        top = min(_TOP, blocks / 2)
+        return cls(top / blocks, float(np.log(max(top / expected, np.exp(_LEAST_REACH)))), light)
 
-def cross_fitted(peaks: Floats, part: Ints) -> tuple[Margins, list[Margins], Mask]:
-    """The margins of all blocks; those without each part; and where an episode was absorbed.
+    def margins(self, peaks: Floats) -> Margins:
+        threshold = np.quantile(peaks, 1 - self.share, axis=0, method="weibull")
+        ratios = np.maximum(peaks / threshold, 1)
+        linear, hill = (  # the mean excess, and Hill's estimate of the tail index
+            excess.mean(axis=0) / self.share + _LEAST_SCALE
+            for excess in (ratios - 1, np.log(ratios))
+        )
+        growth = np.where(self.light, 1 + self.reach * linear, np.exp(self.reach * hill))
+        return Margins(threshold, np.minimum(threshold * growth, _FURTHEST * peaks.max(axis=0)))
 
-    An episode that no other part foresaw is still said to be normal. The limits that it passed
-    widen to take it in, so that it need not raise an alarm level which others share.
-    """
-    parts = [part == index for index in range(part.max() + 1)]
-    others = [margins(peaks[~own | own.all()], len(peaks)) for own in parts]
-    excess = [
-        theirs.excess(peaks[own].max(axis=0)) for own, theirs in zip(parts, others, strict=True)
-    ]
-    absorbed, (threshold, limit) = np.max(excess, axis=0) > _SURPRISE, margins(peaks)
-    widened = np.maximum(threshold + (peaks.max(axis=0) - threshold) / _ABSORBED, limit)
-    return Margins(threshold, np.where(absorbed, widened, limit)), others, absorbed
+    def cross_fitted(self, peaks: Floats, part: Ints) -> tuple[Margins, list[Margins], Mask]:
+        """The margins of all blocks; those without each part; and where an episode was absorbed.
+
+        An episode that no other part foresaw is still said to be normal. The limits that it passed
+        widen to take it in, so that it need not raise an alarm level which others share.
+        """
+        parts = [part == index for index in range(part.max() + 1)]
+        others = [self.margins(peaks[~own | own.all()]) for own in parts]
+        highest = [peaks[own].max(axis=0) for own in parts]
+        absorbed = np.max(list(map(Margins.excess, others, highest)), axis=0) > _SURPRISE
+        threshold, limit = self.margins(peaks)
+        widened = np.maximum(threshold + (peaks.max(axis=0) - threshold) / _ABSORBED, limit)
+        return Margins(threshold, np.where(absorbed, widened, limit)), others, absorbed

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from edge_mevt.arrays import Floats
-from edge_mevt.stats.margins import margins
+from edge_mevt.stats.margins import Tail
 
 LIMIT = 6  # about where a Gaussian track's limit falls, so that its gain is near 1
 _BLOCKS = 32
@@ -69,7 +69,7 @@ def track_gains(tops: Floats) -> Floats:
     """What takes the limit of each track's standardised peaks to LIMIT."""
     peaks = np.maximum(Posterior.of(tops).standardised(tops[:, 0]), 1)
     blocks = np.array([one.max(axis=0) for one in np.array_split(peaks, min(_BLOCKS, len(peaks)))])
-    limits = np.maximum(margins(blocks).limit, _HEADROOM * blocks.max(axis=0))
+    limits = np.maximum(Tail.of(len(blocks)).margins(blocks).limit, _HEADROOM * blocks.max(axis=0))
     gains = np.minimum(LIMIT / limits, _MOST_GAIN)
     usual = np.exp(np.median(np.log(gains)))
     return np.where(np.abs(np.log(gains / usual)) < _ALIKE, usual, gains)
