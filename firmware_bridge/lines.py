@@ -102,6 +102,7 @@ class Assembler:
 
     Labelled values are matched by name, and gather into a frame until it is full or a name
     comes round again. Bare values are taken in the order of `fields`, or else of `channels`.
+    Channels that `record` numbered, such as x1 and x2, are also found by their place in a line.
     """
 
     def __init__(
@@ -112,6 +113,7 @@ class Assembler:
         self._gathered: dict[int, float] = {}
         self._synchronised, self._mapped = not mid_stream, bool(fields)
         self._arrange(fields or channels)
+        self._places = [] if fields else _places(channels)
         self._usual: re.Pattern[str] | None = None
         self._usual_order: list[int] = []
         self.messages = 0
@@ -144,6 +146,8 @@ class Assembler:
             elif _is_block(record) and len(fields.values) % self._width == 0:
                 starts = range(0, len(fields.values), self._width)
                 frames += (self._arranged(fields.values[i : i + self._width]) for i in starts)
+            elif self._places and len(fields.values) == max(self._places) + 1:
+                frames.append([fields.values[i] for i in self._places])
             else:
                 self._reject(fields)
         if frames:
@@ -165,6 +169,7 @@ class Assembler:
         self.messages += 1
         if not self._mapped and self._slot.keys() <= set(map(canonical, header(line))):
             self._arrange(header(line))
+            self._places = []
 
     def _gather(self, fields: Fields, frames: list[list[float]]) -> None:
         if len(self._slot_of_label) > 1000:  # noise must not fill the memory
@@ -200,6 +205,11 @@ class Assembler:
         )
         group = {self._slot_of_label[label]: i for i, label in enumerate(labels, 1)}
         self._usual_order = [group[slot] for slot in range(len(self._slot))]
+
+
+def _places(channels: Sequence[str]) -> list[int]:
+    numbered = all(re.fullmatch(r"x[0-9]{1,4}", name) for name in channels)
+    return [int(name[1:]) for name in channels] if numbered else []
 
 
 def _is_block(record: str | list[float]) -> bool:

@@ -4,7 +4,7 @@ A name alone never costs a column its place as a channel: its values must agree.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +12,11 @@ import polars as pl
 
 from edge_mevt.arrays import Floats
 from edge_mevt.logs.cells import CLOCK, DATE, is_other_text, kind_of, to_numbers
-from edge_mevt.logs.clock import epoch_unit, words
+from edge_mevt.logs.clock import Clock, epoch_unit, words
+from edge_mevt.logs.uptime import follows_a_process, is_uptime
 
 CHANNEL, TIME, GROUP, COUNTER, LABEL = "channel", "time", "recording name", "counter", "label"
+UPTIME = "a board's clock"
 
 # These match a name's words, each followed by a space.
 _UNIT = (
@@ -73,12 +75,46 @@ def classify(
 
     by = _find_group(names, columns, block, numbers) if by is None else by
     order = slice(None) if by is None else _by_recording(block[str(by)])
+    numbers = {position: readings[order] for position, readings in numbers.items()}
     for position, readings in numbers.items():
-        role = _numeric_role(names[position], readings[order], position)
+        role = _numeric_role(names[position], readings, position)
         columns[position] = replace(columns[position], role=role)
     if by is not None:
         columns[by] = replace(columns[by], role=GROUP)
+
+    channels = {j: readings for j, readings in numbers.items() if columns[j].role == CHANNEL}
+    seconds = _seconds(columns, block[order], decimal)
+    for position, readings in channels.items():
+        others = [other for j, other in channels.items() if j != position]
+        if position == 0 and not names[0] and _is_row_count(readings, others):
+            columns[0] = replace(columns[0], role=COUNTER)
+        elif is_uptime(names[position], readings, others, seconds):
+            columns[position] = replace(columns[position], role=UPTIME)
     return columns
+
+
+def _seconds(columns: Sequence[Column], block: pl.DataFrame, decimal: str) -> Floats | None:
+    """Between rows, if a time column says."""
+    for column in with_role(columns, TIME):
+        if (cells := block[column.key]).count():
+            clock = (
+                Clock.of_numbers(column.name, cells, decimal)
+                if column.numeric
+                else Clock.of_text(cells)
+            )
+            if clock:
+                return clock.steps(clock.seconds(cells))
+    return None
+
+
+def _is_row_count(values: Floats, others: Iterable[Floats]) -> bool:
+    steps = np.diff(values[np.abs(values) < 1e30])
+    return len(steps) >= 20 and _rise_evenly(steps) and not follows_a_process(values, others)
+
+
+def _rise_evenly(steps: Floats) -> bool:
+    usual = np.median(steps)
+    return bool((np.abs(steps - usual) < usual / 2).mean() >= 0.9)
 
 
 def _spelt(name: str) -> str:
@@ -131,8 +167,6 @@ def _numeric_role(name: str, values: Floats, position: int) -> str:
     spelt, steps, whole = _spelt(name), np.diff(values), _is_whole(values)
     numbered = re.search(r"[^\W\d]\d", name)  # T1 and N2 are sensors
     rises, counts = (steps > 0).mean() >= 0.9, whole and (steps == 1).mean() >= 0.98
-    usual = np.median(steps)
-    ticks = rises and (np.abs(steps - usual) < usual / 2).mean() >= 0.9
 
     # A clock may stall or restart, but does not go both ways as a time of flight does.
     one_way = min((steps > 0).mean(), (steps < 0).mean()) <= 0.2
@@ -144,13 +178,13 @@ def _numeric_role(name: str, values: Floats, position: int) -> str:
         return LABEL
     if whole and rises and name and not numbered and _COUNTER_NAME.fullmatch(spelt):
         return COUNTER
-    if ticks and not numbered and name != "T" and _MAYBE_TIME_NAME.fullmatch(spelt):
+    if _rise_evenly(steps) and not numbered and name != "T" and _MAYBE_TIME_NAME.fullmatch(spelt):
         return TIME
     if rises and position == 0 and epoch_unit(float(np.median(values))):
         return TIME
     if counts and (len(steps) >= 200 or (not name and position <= 1 and values[0] in (0, 1))):
         return COUNTER
-    return COUNTER if ticks and position == 0 and not name and len(steps) >= 20 else CHANNEL
+    return CHANNEL
 
 
 def time_columns(columns: Sequence[Column], block: pl.DataFrame) -> list[Column]:

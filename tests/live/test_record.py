@@ -31,6 +31,17 @@ def test_fit_reads_a_recording_as_it_is(cli, log, tmp_path):
     assert load(tmp_path / "m").model.names == ["hr", "spo2"]
 
 
+def test_a_boards_millis_is_recorded_but_neither_fitted_nor_monitored(cli, log, tmp_path):
+    millis = 5000 + np.cumsum(np.random.default_rng(0).integers(100, 103, 600))
+    text = "".join(f"{t},{a},{b}\n" for t, (a, b) in zip(millis, noise(600), strict=True)).encode()
+    assert piped(text, "record", "-", "-o", log)[0] == 0
+    said = cli("fit", log, "-o", tmp_path / "m", "--components", 1, "--rate", 10).out
+    assert "Channels      x1, x2\nNot channels  time (time), x0 (a board's clock)\n" in said
+    rows = piped(text, "monitor", tmp_path / "m", "-")[1].splitlines()[1:]
+    expected = load(tmp_path / "m").scan(noise(600)).novelty
+    assert [np.float32(row.split(",")[2]) for row in rows] == list(expected)
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_signal_leaves_whole_lines(log, tmp_path, number):
     with (
