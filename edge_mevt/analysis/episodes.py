@@ -1,4 +1,4 @@
-"""Stretches of alarm, sensor fault or no data, followed across the chunks of a recording."""
+"""Stretches that are not normal, followed across the chunks of a recording."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge_mevt.model.abi import State
+from edge_mevt.model.abi import Reason, State
+from edge_mevt.runtime.reasons import in_words
 from edge_mevt.runtime.stream import Verdicts
 from edge_mevt.text import duration, percent, plural, rounded
 
-ABNORMAL = (State.ALARM, State.SENSOR_FAULT, State.NO_DATA)
+ABNORMAL = (State.ALARM, State.SENSOR_FAULT, State.NO_DATA, State.UNFAMILIAR)  # gravest first
+EPISODE_TITLES = ("start", "duration", "state", "channel", "reason", "peak novelty")
 _BRIEF = 30  # frames
 MAX_LISTED = 1000  # of each state; more are only counted
 
@@ -23,11 +25,36 @@ class Episode:
     frames: int = 0
     seconds: float = 0.0  # NaN if the log has no clock
     peak: float = 0.0  # novelty
-    blame: Counter[int] = field(default_factory=Counter)  # frames for which each channel was named
+    # Frames for which each channel, reason and partner were named together.
+    causes: Counter[tuple[int, ...]] = field(default_factory=Counter)
+
+    @property
+    def blame(self) -> Counter[int]:
+        """Frames for which each channel was named."""
+        return self._after()
 
     @property
     def channel(self) -> int:
         return self.blame.most_common(1)[0][0]
+
+    @property
+    def reason(self) -> Reason:
+        """The commonest for that channel."""
+        return Reason(self._after(self.channel).most_common(1)[0][0])
+
+    @property
+    def partner(self) -> int:
+        """The channel most often named with that channel and reason, or -1."""
+        partners = self._after(self.channel, self.reason).most_common()
+        return next((partner for partner, _ in partners if partner >= 0), -1)
+
+    def _after(self, *start: int) -> Counter[int]:
+        """Frames by what comes next, among the causes that start so."""
+        counts: Counter[int] = Counter()
+        for cause, frames in self.causes.items():
+            if cause[: len(start)] == start:
+                counts[cause[len(start)]] += frames
+        return counts
 
 
 class Tally:
@@ -63,9 +90,9 @@ class Tally:
         self.seconds += len(state) * period
 
     def notable(self, most: int) -> list[Episode]:
-        """In time order, with alarms taking precedence. Brief dropouts would only bury them."""
+        """In time order, with the graver taking precedence. Brief dropouts would only bury them."""
         notable = [e for e in self.episodes if e.state != State.NO_DATA or e.frames >= _BRIEF]
-        chosen = sorted(notable, key=lambda episode: episode.state != State.ALARM)[:most]
+        chosen = sorted(notable, key=lambda episode: ABNORMAL.index(episode.state))[:most]
         return sorted(chosen, key=lambda episode: episode.start)
 
     def _extend(self, code: State, start: int, verdicts: Verdicts, period: float) -> None:
@@ -76,8 +103,18 @@ class Tally:
             episode.frames += len(verdicts)
             episode.seconds += len(verdicts) * period
             episode.peak = max(episode.peak, float(np.nan_to_num(verdicts.novelty).max()))
-            channels, counts = np.unique(verdicts.channel, return_counts=True)
-            episode.blame.update(dict(zip(channels.tolist(), counts.tolist(), strict=True)))
+            episode.causes.update(_causes(verdicts))
+
+
+def _causes(verdicts: Verdicts) -> Counter[tuple[int, ...]]:
+    """Counted run by run, since a cause seldom changes."""
+    named = np.array([verdicts.channel, verdicts.reason, verdicts.partner])
+    starts = np.r_[0, np.flatnonzero(np.diff(named).any(axis=0)) + 1]
+    lengths = np.diff(starts, append=len(verdicts)).tolist()
+    causes: Counter[tuple[int, ...]] = Counter()
+    for cause, frames in zip(named[:, starts].T.tolist(), lengths, strict=True):
+        causes[tuple(cause)] += frames
+    return causes
 
 
 def headline(tally: Tally) -> str:
@@ -91,11 +128,12 @@ def headline(tally: Tally) -> str:
 
 
 def episode_row(episode: Episode, names: Sequence[str]) -> tuple[str, ...]:
-    """Its start, duration, state, channel and peak novelty, as text."""
+    """A cell for each of EPISODE_TITLES."""
     return (
         episode.when,
         plural(episode.frames, "frame") if np.isnan(episode.seconds) else duration(episode.seconds),
         str(episode.state),
         names[episode.channel] if episode.channel >= 0 else "",
+        in_words(episode.reason, episode.partner, names),
         rounded(episode.peak, 3) if episode.state == State.ALARM else "",
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_mevt.arrays import Floats, Ints, Mask, runs
 from edge_mevt.errors import EdgeMevtError
+from edge_mevt.model.abi import State
 from edge_mevt.model.model import Model
 from edge_mevt.model.table import Table
 from edge_mevt.runtime.stream import Engine, Stream, Verdicts, scan_stretches
@@ -27,6 +28,7 @@ class Outcome:
     normal_alert_time: float
     event_alert_time: float
     f1: float
+    unfamiliar_time: float  # of all labelled frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +57,8 @@ def alert_time(ordered: Floats, thresholds: Floats | float) -> Floats:
 def evaluate(model: Model, recordings: Sequence[Sequence[Floats]]) -> tuple[Outcome, list[Curve]]:
     """Recordings are lists of stretches whose last column is the label: 0 for normal.
 
-    The curves are the model's, the single-frame threshold's, per-channel limits', and then
-    those of other windows and ranks.
+    The curves are the model's, its density's alone on single frames, per-channel limits', and
+    then those of other windows and ranks.
     """
     table = np.concatenate([stretch for recording in recordings for stretch in recording])
     sizes = np.array([sum(map(len, recording)) for recording in recordings])
@@ -74,9 +76,7 @@ def evaluate(model: Model, recordings: Sequence[Sequence[Floats]]) -> tuple[Outc
     event, normal = known & (labels != 0), known & (labels == 0)
     if not (event.any() and normal.any()):
         raise EdgeMevtError("the labels must mark some scored frames 0 (normal) and some not")
-    outcome = _outcome(
-        verdicts.alarm, np.nan_to_num(labels) != 0, event, normal, np.cumsum(sizes)[:-1]
-    )
+    outcome = _outcome(verdicts, np.nan_to_num(labels) != 0, event, normal, np.cumsum(sizes)[:-1])
 
     def curve(name: str, scores: Floats) -> Curve:
         return Curve(name, *(np.sort(np.nan_to_num(scores[rows])) for rows in (normal, event)))
@@ -87,15 +87,15 @@ def evaluate(model: Model, recordings: Sequence[Sequence[Floats]]) -> tuple[Outc
     curves = [curve("this model", verdicts.novelty)]
     if model.body.frames_per_score == 1:
         curves += [
-            curve("single frame", window_scores(1, 1)),
+            curve("single frame", verdicts.score),
             curve("per-channel limits", _furthest(model, table[:, :-1], normal)),
         ]
         curves += [curve(f"window {m}, rank {k}", window_scores(m, k)) for m, k in _WINDOWS]
     return outcome, curves
 
 
-def _outcome(alarm: Mask, labelled: Mask, event: Mask, normal: Mask, cuts: Ints) -> Outcome:
-    delays, events, false_alarms = [], 0, 0
+def _outcome(verdicts: Verdicts, labelled: Mask, event: Mask, normal: Mask, cuts: Ints) -> Outcome:
+    alarm, delays, events, false_alarms = verdicts.alarm, [], 0, 0
     for alarms, labels, calm in zip(
         *(np.split(x, cuts) for x in (alarm, labelled, normal)), strict=True
     ):
@@ -113,6 +113,7 @@ def _outcome(alarm: Mask, labelled: Mask, event: Mask, normal: Mask, cuts: Ints)
         strays / int(normal.sum()),
         hits / int(event.sum()),
         2 * hits / (hits + strays + int(event.sum())),
+        float((verdicts.state[event | normal] == State.UNFAMILIAR).mean()),
     )
 
 

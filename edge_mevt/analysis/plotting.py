@@ -10,15 +10,24 @@ from edge_mevt.analysis.evaluation import EVENT_TIME, Curve, alert_time
 from edge_mevt.arrays import Floats
 from edge_mevt.model.abi import State
 from edge_mevt.model.model import Model
+from edge_mevt.runtime.reasons import in_words
 
-COLOURS = {State.ALARM: "#d1392f", State.SENSOR_FAULT: "#e59b12", State.NO_DATA: "#8a8f98"}
+COLOURS = {
+    State.ALARM: "#d1392f",
+    State.SENSOR_FAULT: "#e59b12",
+    State.NO_DATA: "#8a8f98",
+    State.UNFAMILIAR: "#7d5bc7",
+}
 INK = "#1f4e79"
 
 
 def timeline_figure(
     model: Model, x: Floats, frames: Floats, novelty: Floats, episodes: Sequence[Episode], unit: str
 ) -> Figure:
-    """A panel per channel and one for novelty, with episodes shaded. `x` is each frame's place."""
+    """A panel per channel and one for novelty, with episodes shaded. `x` is each frame's place.
+
+    The longest alarm on each channel has its reason written above it.
+    """
     panels = len(model.names) + 1
     figure = Figure(figsize=(10, 0.7 + 1.5 * panels), layout="constrained")
     axes = figure.subplots(panels, sharex=True)
@@ -31,10 +40,19 @@ def timeline_figure(
             spans = [(x[e.start], x[e.frames - 1] - x[0]) for e in episodes if e.state == state]
             style = {"color": COLOURS[state], "alpha": 0.25, "label": str(state)}
             axis.broken_barh(spans, (0, 1), transform=axis.get_xaxis_transform(), **style)
+    alarms = sorted((e for e in episodes if e.state == State.ALARM), key=lambda e: e.frames)
+    for j, alarm in {alarm.channel: alarm for alarm in alarms}.items():
+        why, above = (
+            in_words(alarm.reason, alarm.partner, model.names),
+            axes[j].get_xaxis_transform(),
+        )
+        axes[j].text(
+            x[alarm.start], 1.02, why, color=COLOURS[State.ALARM], transform=above, parse_math=False
+        )
     level = model.alarm_novelty
     axes[-1].axhline(level, color=COLOURS[State.ALARM], linewidth=0.8, label="alarm level")
     axes[-1].set(xlabel=unit, xlim=(x[0], x[-1]), ylim=(0, None))
-    axes[-1].legend(loc="upper left", ncols=4, frameon=False)
+    axes[-1].legend(loc="upper left", ncols=5, frameon=False)
     return figure
 
 

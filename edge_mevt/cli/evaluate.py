@@ -90,6 +90,10 @@ def evaluate(
         "Time in alarm": "{} of event time, {} of normal time".format(*shares),
         "F1, by frame": f"{outcome.f1:.3f}",
     }
+    if outcome.unfamiliar_time:
+        facts["Unfamiliar"] = (
+            f"{percent(outcome.unfamiliar_time)} of the time, not counted as alarm"
+        )
     say_table(list(facts.items()), indent="")
     say("\nWith each threshold set on these labels, so for comparison only:")
     header = ("", f"event time caught at {shares[1]} of normal", "normal time to catch 90%")

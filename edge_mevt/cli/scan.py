@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from edge_mevt.analysis.episodes import Tally, episode_row, headline
+from edge_mevt.analysis.episodes import EPISODE_TITLES, Tally, episode_row, headline
 from edge_mevt.cli import common
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.detector import load
@@ -86,7 +86,7 @@ def scan(
 def say_tally(title: str, tally: Tally, names: Sequence[str]) -> None:
     say(f"{title}: {headline(tally)}")
     if rows := [episode_row(episode, names) for episode in tally.notable(_SHOWN)]:
-        say_table([("start", "duration", "state", "channel", "peak novelty"), *rows])
+        say_table([EPISODE_TITLES, *rows])
     if len(tally.notable(_SHOWN + 1)) > _SHOWN:
         say("  ... and more: see --json or --output")
 
@@ -96,6 +96,7 @@ def _as_json(tally: Tally, names: Sequence[str]) -> dict[str, Any]:
         "frames": tally.frames,
         "seconds": tally.seconds,
         "alarms": int(tally.onsets[State.ALARM]),
+        "unfamiliar_stretches": int(tally.onsets[State.UNFAMILIAR]),
         "degraded_frames": tally.degraded,
         "frames_by_state": {str(state): int(tally.frames_in[state]) for state in State},
         "episodes": [
@@ -106,6 +107,8 @@ def _as_json(tally: Tally, names: Sequence[str]) -> dict[str, Any]:
                 "frames": episode.frames,
                 "seconds": episode.seconds,
                 "channel": names[episode.channel] if episode.channel >= 0 else None,
+                "reason": str(episode.reason) if episode.reason else None,
+                "partner": names[episode.partner] if episode.partner >= 0 else None,
                 "peak_novelty": episode.peak,
             }
             for episode in tally.episodes

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from edge_mevt.live.monitoring import SILENCE, Monitor, describe_errors
 from edge_mevt.model.abi import State
+from edge_mevt.runtime.reasons import in_words
 from edge_mevt.runtime.stream import Verdict
 from edge_mevt.text import duration, plural, printable, rounded
 
@@ -19,6 +20,7 @@ _STYLES = {
     State.ALARM: "bold white on red",
     State.SENSOR_FAULT: "bold black on yellow",
     State.NO_DATA: "bold black on yellow",
+    State.UNFAMILIAR: "bold white on magenta",
 }
 _BARS, _WIDTH, _ROWS = " ▁▂▃▄▅▆▇█", 60, 16
 
@@ -42,15 +44,19 @@ class View:
         self._trace[-1] = max(self._trace[-1], peak)
         # An alarm may be too brief to see.
         if alarms := [verdict for verdict in verdicts if verdict.alarm]:
-            self._last_alarm = f"{time.strftime('%H:%M:%S')}, {self._name(alarms[-1].channel)}"
+            self._last_alarm = f"{time.strftime('%H:%M:%S')}, {self._cause(alarms[-1])}"
 
     def _name(self, channel: int) -> str:
         return printable(self._monitor.model.names[channel])
 
+    def _cause(self, verdict: Verdict) -> str:
+        why = in_words(verdict.reason, verdict.partner, self._monitor.model.names)
+        return f"{self._name(verdict.channel)} {printable(why)}".rstrip()
+
     def __rich__(self) -> Group:
         monitor, verdict = self._monitor, self._verdict
         state = Text(f" {str(verdict.state).upper()} ", _STYLES.get(verdict.state, "reverse"))
-        blame = f"  {self._name(verdict.channel)}" if verdict.channel >= 0 else ""
+        blame = f"  {self._cause(verdict)}" if verdict.channel >= 0 else ""
         novelty = "-" if math.isnan(verdict.novelty) else rounded(verdict.novelty, 3)
         rate = f" at {rounded(monitor.rate, 3)} Hz" if monitor.rate else ""
         link = (
@@ -78,7 +84,7 @@ class View:
         cells = [
             Text(
                 f"{self._name(j)[:24]:<24} {'-' if stale else f'{reading:.6g}':>11}",
-                "bold red" * (j == self._verdict.channel),
+                "bold red" * (j in (self._verdict.channel, self._verdict.partner)),
             )
             for j, reading in enumerate(self._monitor.latest)
         ]

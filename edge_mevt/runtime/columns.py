@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge_mevt.model.abi import State
+from edge_mevt.model.abi import Reason, State
 from edge_mevt.runtime.stream import Verdict, Verdicts
 
 
@@ -23,4 +23,6 @@ def verdict_columns(names: Sequence[str]) -> list[Column]:
         Column("alarm", lambda verdict: np.uint8(verdict.alarm)),
         Column("degraded", lambda verdict: np.uint8(verdict.degraded)),
         Column("channel", lambda verdict: verdict.channel + 1, [None, *names]),
+        Column("reason", lambda verdict: verdict.reason, [str(r) if r else None for r in Reason]),
+        Column("partner", lambda verdict: verdict.partner + 1, [None, *names]),
     ]

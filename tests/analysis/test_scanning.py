@@ -58,7 +58,10 @@ def test_resavings_give_identical_scores(scan, clean, tmp_path, small_blocks):
 def test_formulas_stay_text(scan, clean):
     clean[100, "=1+1"] = 2300
     scores, _ = scan(clean.with_columns(bed=pl.lit("@SUM(A1)")), "--by", "bed")
-    assert ",".join(scores.columns) == "recording,time,novelty,p,state,alarm,degraded,channel"
+    assert (
+        ",".join(scores.columns)
+        == "recording,time,novelty,p,state,alarm,degraded,channel,reason,partner"
+    )
     assert scores.select("recording", "alarm", "channel").row(100) == ("'@SUM(A1)", "1", "'=1+1")
 
 

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 
-from edge_mevt import load
+from edge_mevt import NoveltyDetector, load
 from firmware_bridge.packets import encode_readings
 from tests.firmware_bridge.bench import (
     TIMEOUT,
@@ -20,6 +20,7 @@ from tests.firmware_bridge.bench import (
     until,
     vitals_model,
 )
+from tests.references.rig import RIG, rig, troubled_rig
 from tests.support import noise, standard, states
 
 
@@ -44,6 +45,22 @@ def test_rows_are_the_verdicts_of_scan(model):
     assert [np.float32(row["novelty"]) for row in rows] == list(verdicts.novelty)
     assert [row["state"] for row in rows] == states(verdicts)
     assert (rows[200]["alarm"], rows[200]["channel"]) == ("1", "spo2")
+    assert [(row["reason"], row["partner"]) for row in (rows[0], rows[200])] == [
+        ("", ""),
+        ("too-high", ""),
+    ]
+
+
+def test_json_lines_name_a_partner_and_an_unfamiliar_state(tmp_path):
+    frames, model = rig(4000), tmp_path / "rig.mevt"
+    NoveltyDetector(components=1, context=["load"]).fit(frames, channels=RIG).save(model)
+    text = "".join(f"{a},{b},{c}\n" for a, b, c in troubled_rig())
+    rows = list(
+        map(json.loads, piped(text.encode(), "monitor", model, "-", "--json")[1].splitlines())
+    )
+    assert {rows[350]["channel"], rows[350]["partner"]} == {"inflow", "outflow"}
+    assert (rows[350]["reason"], rows[850]["reason"]) == ("out-of-line", None)
+    assert (rows[850]["state"], rows[850]["alarm"]) == ("unfamiliar", 0)
 
 
 def test_packets_as_json_lines(model):
@@ -112,7 +129,7 @@ def test_the_view_on_a_terminal(model, board):
     with started("monitor", model, board.port, "--timeout", 60, **options):
         shows(b"NO-DATA")
         board.send(b"\n0.25,9\n")
-        for text in (b"ALARM", b"spo2", b"0.25", b"1 frame"):
+        for text in (b"ALARM", b"spo2 too high", b"0.25", b"1 frame"):
             shows(text)
         board.unplug()
         shows(b"the port is gone")

@@ -7,7 +7,7 @@ import numpy as np
 from contourpy import contour_generator
 from matplotlib.ticker import MaxNLocator
 
-from edge_mevt.analysis.report.probe import plane_scores
+from edge_mevt.analysis.report.probe import extremity, normal_span
 from edge_mevt.arrays import Floats, Mask, runs
 from edge_mevt.model.model import Model
 
@@ -60,25 +60,18 @@ def shading(mask: Mask) -> str:
 
 
 def region(model: Model, pair: tuple[int, int], calm: Floats, alarming: Floats) -> dict[str, Any]:
-    """Where two channels alone cannot raise an alarm, with a sample of frames."""
+    """Where two channels alone do not make a frame extreme, with a sample of frames."""
     axes = []
     for j in pair:
-        channel, reach = model.channels[j], model.metadata.sensitivity[j]
-        if channel["level_gain"]:
-            reach = (
-                channel["level_range"] + np.sqrt(model.alarm_level / channel["level_gain"])
-            ) / channel["scale"]
-        span = 3 * reach * np.array([-1, 1]) + channel["centre"]
-        near = alarming[:, j].clip(*span)  # an absurd reading must not shrink all else to a dot
-        axes.append(
-            Axis.around(calm[:, j], near, channel["centre"] + np.array([-reach, reach]), margin=0.1)
-        )
+        span = normal_span(model, j)
+        # An absurd reading must not shrink all else to a dot.
+        near = alarming[:, j].clip(*span + np.ptp(span) * np.array([-1, 1]))
+        axes.append(Axis.around(calm[:, j], near, span, margin=0.1))
     grid = np.linspace(0, 1, _GRID)
-    scores = plane_scores(
-        model, *pair, *(axis.low + grid * (axis.high - axis.low) for axis in axes)
-    )
-    contours: Any = contour_generator(grid, grid, np.sqrt(scores), fill_type="OuterOffset")
-    outlines = zip(*contours.filled(-1, np.sqrt(model.alarm_level)), strict=True)
+    across, up = (axis.low + grid * (axis.high - axis.low) for axis in axes)
+    heights = extremity(model, {pair[0]: across, pair[1]: up[:, None]})
+    contours: Any = contour_generator(grid, grid, heights, fill_type="OuterOffset")
+    outlines = zip(*contours.filled(-1, 1), strict=True)
     loops = (loop for points, offsets in outlines for loop in np.split(points, offsets[1:-1]))
 
     def dots(frames: Floats) -> str:

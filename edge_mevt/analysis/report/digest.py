@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from edge_mevt.analysis.episodes import Episode
-from edge_mevt.arrays import Floats
+from edge_mevt.arrays import Floats, Mask
 from edge_mevt.model.abi import State
 from edge_mevt.model.model import Model
 from edge_mevt.runtime.stream import Verdicts
@@ -20,7 +20,7 @@ class Digest:
         self._markers, self._level = model.channels["marker"], model.alarm_novelty
         traces = len(self._markers) + 1  # novelty comes last
         self.low, self.high, self.sample = (np.full((COLUMNS, traces), np.nan) for _ in range(3))
-        self.states = np.zeros(COLUMNS, np.uint8)  # a bit for each state that occurs
+        self.states = np.zeros(COLUMNS, np.uint16)  # a bit for each state that occurs
         self.times: list[str] = [""] * COLUMNS
         self.frames, self.step = 0, 1  # frames in all, and in a column
         self.windows = self.reached = 0  # full windows, and those at the alarm level
@@ -29,6 +29,10 @@ class Digest:
     @property
     def columns(self) -> int:
         return -(-self.frames // self.step)
+
+    def holds(self, state: State) -> Mask:
+        """For each column so far, whether any of its frames was in that state."""
+        return self.states[: self.columns] >> int(state) & 1 == 1
 
     def add(
         self,
@@ -46,7 +50,7 @@ class Digest:
         at = column[starts]
         self.low[at] = np.fmin(self.low[at], np.fmin.reduceat(traces, starts))
         self.high[at] = np.fmax(self.high[at], np.fmax.reduceat(traces, starts))
-        self.states[at] |= np.bitwise_or.reduceat(np.uint8(1) << verdicts.state, starts)
+        self.states[at] |= np.bitwise_or.reduceat(np.uint16(1) << verdicts.state, starts)
         self.sample[at] = traces[starts]
         for start, index in zip(starts.tolist(), at.tolist(), strict=True):
             self.times[index] = self.times[index] or when(start)

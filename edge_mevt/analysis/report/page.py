@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from edge_mevt.analysis.episodes import ABNORMAL, Tally, episode_row, headline
+from edge_mevt.analysis.episodes import ABNORMAL, EPISODE_TITLES, Tally, episode_row, headline
 from edge_mevt.analysis.report import charts
 from edge_mevt.analysis.report.digest import Digest
 from edge_mevt.analysis.scanning import when
 from edge_mevt.arrays import Floats
 from edge_mevt.logs.reader import Block
 from edge_mevt.model.abi import State
+from edge_mevt.model.bounds import with_role
+from edge_mevt.model.detectors.mixture import MixtureBody
 from edge_mevt.model.model import Model
 from edge_mevt.model.settings import FalseAlarms
 from edge_mevt.model.summary import summary_rows
@@ -27,7 +29,7 @@ _TRACES = 120  # in all, so that the page stays light
 
 class Report:
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model, self._context = model, with_role(model.any_bounds, "CONTEXT")
         self._recordings: dict[tuple[str, str], tuple[Digest, Tally]] = {}
         self._notes: list[str] = []
 
@@ -52,7 +54,7 @@ class Report:
         blame = sum(
             (sum(own.values()) for own in shares.values()), np.zeros(len(self._model.names))
         )
-        telling = np.argsort(-blame, kind="stable").tolist()
+        telling = np.lexsort((self._context, -blame)).tolist()
         shown = sorted(telling[: max(_TRACES // len(charted) - 1, 2)])
         return render(
             _TEMPLATE,
@@ -69,6 +71,8 @@ class Report:
                 self._section(*item, shares[item[0]], shown) for item in named if item[0] in shares
             ],
             region=self._region(telling, [digest for _, digest, _ in charted]),
+            titles=EPISODE_TITLES,
+            has_context=self._context.any(),
             width=charts.WIDTH,
             height=charts.HEIGHT,
         )
@@ -134,7 +138,9 @@ class Report:
             "name": name,
             "headline": headline(tally),
             "shading": {
-                str(s): charts.shading(digest.states[:count] >> s & 1 == 1) for s in ABNORMAL
+                str(state): charts.shading(digest.holds(state))
+                for state in ABNORMAL
+                if state != State.UNFAMILIAR or self._context.any()
             },
             "traces": traces,
             "times": [
@@ -146,11 +152,18 @@ class Report:
         }
 
     def _region(self, telling: list[int], digests: Sequence[Digest]) -> dict[str, Any] | None:
-        if len(telling) < 2 or not self._model.metadata.sensitivity:
+        # A channel that is judged against a baseline has no fixed place in a plane.
+        fixed = [j for j in telling if not self._model.any_bounds["follow"][j]]
+        if len(fixed) < 2 or not isinstance(self._model.body, MixtureBody):
             return None
-        samples = np.concatenate([d.sample[d.states >> State.ALARM & 1 == 0, :-1] for d in digests])
+        samples = np.concatenate(
+            [
+                d.sample[: d.columns, :-1][~(d.holds(State.ALARM) | d.holds(State.UNFAMILIAR))]
+                for d in digests
+            ]
+        )
         worst = [frame for digest in digests for _, frame in digest.worst.values()]
         alarming = np.reshape(worst, (-1, len(telling)))
         alarming = np.where(alarming == self._model.channels["marker"], np.nan, alarming)
         calm = samples[:: 1 + len(samples) // 3000]
-        return charts.region(self._model, (telling[0], telling[1]), calm, alarming)
+        return charts.region(self._model, (fixed[0], fixed[1]), calm, alarming)
