@@ -33,8 +33,9 @@ def main() -> None:
     write_log("stable.csv", simulation.stable_patient(24 * simulation.HOUR, rng))
     write_log("night.csv", simulation.eventful_patient(rng))
 
-    # Three extreme seconds in thirty, so that one artefact does not wake the ward.
-    edge_mevt("fit stable.csv -o bedside.mevt --missing 0 --rank 3 --false-alarms 1/day")
+    # The ward's own limit holds beside what is learnt.
+    options = "--missing 0 --false-alarms 1/day --limit 'heart rate=..180'"
+    edge_mevt(f"fit stable.csv -o bedside.mevt {options}")
     edge_mevt("scan bedside.mevt night.csv")
     edge_mevt("export bedside.mevt --target cortex-m4f -o firmware")
 

@@ -9,13 +9,14 @@ import typer
 
 from edge_mevt.cli import common
 from edge_mevt.cli.common import listed, say, say_json
+from edge_mevt.cli.limits import merged_limits, parse_limit
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting.like import check_like, settings_like
+from edge_mevt.fitting.like import check_like, is_migrated, settings_like
 from edge_mevt.fitting.training import Recording
 from edge_mevt.model.file import write_model
 from edge_mevt.model.model import Model
 from edge_mevt.model.settings import TAILS, Settings
-from edge_mevt.model.summary import as_json, describe
+from edge_mevt.model.summary import as_json, describe, smallest_faults
 from edge_mevt.runtime.vetting import load_model
 from edge_mevt.text import plural, positions
 
@@ -44,6 +45,12 @@ def fit(
     columns: Columns = None,
     missing: Missing = None,
     hold: Hold = None,
+    context: Annotated[
+        str | None, option("Channels that set the operating point, and never alarm.", "A,B")
+    ] = None,
+    limit: Annotated[
+        list[str] | None, option("Your own, with either end open: oil=0.5..", "NAME=LOW..HIGH")
+    ] = None,
     window: Window = None,
     rank: Rank = None,
     p: P = None,
@@ -73,6 +80,9 @@ def fit(
     asked |= given(false_alarms=false_alarms, components=components, density=density, tail=tail)
     if drift is not None:
         asked["drift"] = drift.lower() if drift.lower() in ("auto", "off") else listed(drift)
+    if context is not None:
+        asked["context"] = listed(context) or None
+    limits = [parse_limit(text) for text in limit or ()]
     old = load_model(like) if like else None
     settings = settings_like(old, asked) if old else Settings(**asked)
     markers, words = markers_and_words(missing or [])
@@ -86,12 +96,13 @@ def fit(
         corpus = read_corpus(paths, names, options, keep_sparse=bool(hold))
     rate = rate or corpus.rate() or settings.rate
     settings = replace(settings, rate=rate, **gap_settings(markers, hold, corpus.names))
+    settings = replace(settings, limits=merged_limits(settings, limits, corpus.names))
     with common.working("Fitting"):
         recordings, reading = recordings_of(corpus, settings.window), common.remembered(options)
         model = model_from_recordings(recordings, corpus.names, settings, reading)
-    if old:
+    if old and not is_migrated(old):
         check_like(model, old)
-    save_and_report(model, output, json, corpus)
+    save_and_report(model, output, json, corpus, old)
 
 
 def info(model: common.ModelPath, json: common.Json = False) -> None:
@@ -122,19 +133,27 @@ def recordings_of(corpus: "Corpus", span: int) -> list[Recording]:
     return [Recording(one.frames, one.gaps(span).tolist(), one.where) for one in corpus.recordings]
 
 
-def save_and_report(model: Model, output: Path, json: bool, corpus: "Corpus | None" = None) -> None:
+def save_and_report(
+    model: Model, output: Path, json: bool, corpus: "Corpus | None" = None, old: Model | None = None
+) -> None:
     write_model(output, model)
     left_out, notes = (corpus.left_out, corpus.notes) if corpus else ({}, {})
     remarks = [
         f"{paths[0] if len(paths) == 1 else plural(len(paths), 'file')}: {note}"
         for note, paths in notes.items()
     ]
+    if old and is_migrated(old):
+        remarks.append(
+            "the old model was fitted in format 1, and its firmware cannot run the new one: "
+            "export the firmware again"
+        )
     if json:
-        say_json(as_json(model) | {"left_out": left_out, "notes": remarks})
+        before = {"smallest_faults_before": smallest_faults(old)} if old else {}
+        say_json(as_json(model) | before | {"left_out": left_out, "notes": remarks})
         return
     for remark in remarks:
         say(f"note: {remark}", err=True)
-    say(describe(model, ", ".join(f"{name} ({reason})" for name, reason in left_out.items())))
+    say(describe(model, ", ".join(f"{name} ({reason})" for name, reason in left_out.items()), old))
     say(f"\nSaved {output}")
 
 

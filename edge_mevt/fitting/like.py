@@ -9,6 +9,11 @@ from edge_mevt.model.settings import Settings
 from edge_mevt.runtime.vetting import state_size
 
 
+def is_migrated(model: Model) -> bool:
+    """Whether it began in format 1, whose firmware takes no model that is fitted today."""
+    return model.identity_salt != 0
+
+
 def settings_like(old: Model, changes: dict[str, Any]) -> Settings:
     """The old model's settings with its choices fixed, then the user's changes."""
     if old.shape.features & KINDS:
@@ -17,7 +22,7 @@ def settings_like(old: Model, changes: dict[str, Any]) -> Settings:
         )
     settings = vars(old.settings).copy()
     settings["components"] = old.shape.components
-    if not old.shape.features & FEATURE["BOUNDS"]:
+    if old.bounds is None and not is_migrated(old):
         settings["drift"] = "off"
     if changes.keys() & {"p", "false_alarms"}:
         settings["p"] = settings["false_alarms"] = None

@@ -15,7 +15,7 @@ from edge_mevt.model.detectors.body import Rows
 from edge_mevt.model.metadata import Evidence, Training
 from edge_mevt.model.model import Model
 from edge_mevt.model.schema import to_json
-from edge_mevt.text import frame_count, percent, plural, rounded
+from edge_mevt.text import canonical, frame_count, percent, plural, rounded
 
 _SETTLED = 30  # episodes; with this many the rate is known to about a third
 _LISTED = 8  # episodes
@@ -31,6 +31,12 @@ def rate_mismatch(rate: float, model: Model) -> str | None:
     )
 
 
+def smallest_faults(model: Model) -> dict[str, dict[str, float]]:
+    """By channel and kind; empty if they were not measured."""
+    measured = model.metadata.sensitivity
+    return measured.by_channel(model.names) if measured else {}
+
+
 def as_json(model: Model) -> dict[str, Any]:
     """What `--json` prints. Its keys are public, and do not follow the file's."""
     metadata, reading = model.metadata, to_json(model.metadata.reading)
@@ -41,7 +47,7 @@ def as_json(model: Model) -> dict[str, Any]:
     density = {
         "least_score": metadata.least_score,
         "sensitivity": list(measured.offset) if measured else [],
-        "smallest_faults": measured.by_channel(model.names) if measured else {},
+        "smallest_faults": smallest_faults(model),
     }
     return {
         "channels": model.names,
@@ -129,9 +135,9 @@ def _sensitivity(model: Model, before: Model | None = None) -> Rows:
     """With `before`, each size follows what it was in that model."""
 
     def sizes(of: Model | None) -> list[dict[str, float]]:
-        measured = of and of.metadata.sensitivity
-        known = measured.by_channel(model.names) if measured else {}
-        return [known.get(name, {}) for name in model.names]
+        known = smallest_faults(of) if of else {}
+        known = {canonical(name): faults for name, faults in known.items()} | known
+        return [known.get(name) or known.get(canonical(name), {}) for name in model.names]
 
     def shown(size: float) -> str:
         return rounded(size) if size < math.inf else "none"

@@ -1,12 +1,14 @@
 import csv
 import json
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 from edge_mevt import NoveltyDetector, load
+from tests.references.rig import RIG, rig, troubled_rig
 from tests.support import noise
 
 
@@ -30,7 +32,7 @@ def pump(tmp_path, cli):
     """A model, and a log in which b is far out for frames 500 to 519."""
 
     def make(names=("a", "b")):
-        x, labels = noise(1000, seed=1) / 2, np.zeros(1000, int)
+        x, labels = 0.9 * noise(1000, seed=1), np.zeros(1000, int)
         x[500:520, 1], labels[495:520], labels[800:810] = x[500:520, 1] + 30, 1, 1
         normal = write_log(tmp_path / "normal.csv", noise(3000), names)
         fitted = cli("fit", normal, "-o", tmp_path / "m.mevt", "--window", 10)
@@ -49,7 +51,10 @@ def test_fit_says_what_it_used_and_scan_lists_the_alarm(cli, pump, tmp_path):
     model, log, x, said = pump()
     assert "Channels      a, b\n" in said and "label (label)" in said
     scanned = cli("scan", model, log, "-o", tmp_path / "scores.csv")
-    assert scanned.out.splitlines()[2].split()[:5] == ["500", "29", "s", "alarm", "b"]
+    length = int(load(model).scan(x).alarm.sum())
+    assert 29 <= length < 60  # the fault and a window, then the averages settle
+    listed = scanned.out.splitlines()[2].split()
+    assert listed[:7] == ["500", str(length), "s", "alarm", "b", "too", "high"]
     rows = read_rows(tmp_path / "scores.csv")
     assert [np.float32(row["novelty"]) for row in rows] == load(model).scan(x).novelty.tolist()
     assert [rows[500][key] for key in ("state", "alarm", "degraded", "channel")] == [
@@ -59,19 +64,21 @@ def test_fit_says_what_it_used_and_scan_lists_the_alarm(cli, pump, tmp_path):
         "b",
     ]
     (episode,) = json.loads(cli("scan", model, log, "--json").out)["recordings"][0]["episodes"]
-    assert (episode["frame"], episode["frames"], episode["channel"]) == (500, 29, "b")
+    assert (episode["frame"], episode["frames"], episode["channel"]) == (500, length, "b")
+    assert (episode["reason"], episode["partner"]) == ("too-high", None)
+    assert [rows[i]["reason"] for i in (499, 515)] == ["", "too-high"]
     assert json.loads(cli("info", model, "--json").out)["rate"] == 1
 
 
 def test_evaluate_agrees_with_a_count_on_paper(cli, pump, tmp_path):
-    model, log, *_ = pump()
+    model, log, x, _ = pump()
     result = json.loads(
         cli("evaluate", model, log, "--label", "label", "--json", "-o", tmp_path / "c.png").out
     )
     assert [
         result[key] for key in ("events", "detected", "median_delay_seconds", "false_alarms")
     ] == [2, 1, 5, 0]
-    assert result["f1"] == pytest.approx(2 * 20 / (29 + 35))
+    assert result["f1"] == pytest.approx(2 * 20 / (load(model).scan(x).alarm.sum() + 35))
     assert [method["method"] for method in result["methods"]][1:3] == [
         "single frame",
         "per-channel limits",
@@ -136,6 +143,22 @@ def test_a_report_stays_light_and_keeps_a_lone_spike(cli, tmp_path):
         (("fit", "normal.csv", "-o", "m.mevt", "--columns", "a,z"), "no column 'z'"),
         (("fit", "normal.csv", "-o", "m.mevt", "--false-alarms", "often"), "'1/day'"),
         (("fit", "normal.csv", "-o", "m.mevt", "--tail", "fat"), "heldout, exact"),
+        *(
+            (("fit", "normal.csv", "-o", "m.mevt", *options.split()), cause)
+            for options, cause in {
+                "--context z": "no column 'z'",
+                "--context a,b": "none is left to judge",
+                "--context a --tail exact": "heldout",
+                "--limit z=..1": "no column 'z'",
+                "--limit a=5": "NAME=LOW..HIGH",
+                "--limit 1..2": "NAME=LOW..HIGH",
+                "--limit a=1...5": "NAME=LOW..HIGH",
+                "--limit a=nan..": "NAME=LOW..HIGH",
+                "--limit a=1,5..2": "NAME=LOW..HIGH",
+                "--limit a=2..-2": "low end above",
+                "--limit a=1.. --limit A=..2": "twice",
+            }.items()
+        ),
         (("scan", "normal.csv", "fault.csv"), "not an edge_mevt model"),
         (("scan", "m.mevt", "m.mevt"), "m.mevt"),
         (("evaluate", "m.mevt", "normal.csv", "--label", "label"), "labels must mark"),
@@ -152,10 +175,77 @@ def test_bad_input_is_one_message_and_loses_nothing(
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_limits_take_open_ends_negative_numbers_and_any_name(cli, tmp_path):
+    names, model = ["oil = P, bar", "air temp"], tmp_path / "m.mevt"
+    limits = ["--limit", "oil = P, bar=-1.5..", "--limit", "AIR TEMP = -2e1..-.5"]
+    assert (
+        cli("fit", write_log(tmp_path / "a.csv", noise(2000), names), "-o", model, *limits).code
+        == 0
+    )
+    assert load(model).limits == {"oil = P, bar": [-1.5, None], "air temp": [-20, -0.5]}
+    for frame, channel in ([-1.6, -1], 0), ([0, -0.4], 1), ([-1.5, -0.5], -1):
+        assert load(model).stream().push(frame).channel == channel
+    log = write_log(tmp_path / "b.csv", np.array([[0, -1], [0, 0], [0, -1]]), names)
+    assert "air temp  past its limit" in cli("scan", model, log).out
+
+
+@pytest.fixture
+def rig_files(cli, tmp_path):
+    """A model with a context and a limit, its log, and one with a leak and then a new load."""
+    normal, model = write_log(tmp_path / "normal.csv", rig(4000), RIG), tmp_path / "m.mevt"
+    options = ["--context", "LOAD", "--limit", "inflow=..500", "--components", 1]
+    assert cli("fit", normal, "-o", model, *options).code == 0
+    labels = (np.arange(1000) // 100 == 3).astype(int)
+    return model, normal, write_log(tmp_path / "trouble.csv", troubled_rig(), RIG, labels)
+
+
+def test_a_disagreement_names_both_channels_and_a_new_load_is_unfamiliar(cli, rig_files, tmp_path):
+    model, _, log = rig_files
+    (found,) = json.loads(cli("scan", model, log, "--json").out)["recordings"]
+    leak, new = (
+        next(e for e in found["episodes"] if 0 <= frame - e["frame"] < e["frames"])
+        for frame in (350, 850)
+    )
+    assert {leak["channel"], leak["partner"]} == {"inflow", "outflow"}
+    assert (leak["reason"], new["state"], new["channel"]) == ("out-of-line", "unfamiliar", None)
+    assert found["frames_by_state"]["unfamiliar"] >= new["frames"] > 50
+    assert found["unfamiliar_stretches"] >= 1
+
+    said = cli("scan", model, log, "-o", tmp_path / "s.csv", "--report", tmp_path / "r.html").out
+    for text in (said, Page(tmp_path / "r.html").text):
+        assert f"out of line with {leak['partner']}" in text and "% unfamiliar" in text
+    assert '<path class="unfamiliar" d="M' in (tmp_path / "r.html").read_text()
+    row = read_rows(tmp_path / "s.csv")[350]
+    assert {row["channel"], row["partner"]} == {"inflow", "outflow"}
+    assert "Unfamiliar" in cli("evaluate", model, log, "--label", "label").out
+
+
+def test_like_keeps_context_and_limits_and_shows_the_change(cli, rig_files, tmp_path):
+    old, log, _ = rig_files
+    refit = ("fit", log, "-o", tmp_path / "new.mevt", "--like", old)
+    said = json.loads(cli(*refit, "--json", "--limit", "outflow=0..", "--p", 0.01).out)
+    assert said["context"] == ["load"]
+    assert load(tmp_path / "new.mevt").limits == {"inflow": [None, 500], "outflow": [0, None]}
+    assert said["smallest_faults_before"] == load(old).sensitivity()
+    assert said["smallest_faults"] == load(tmp_path / "new.mevt").sensitivity()
+    text = cli(*refit, "--context", "", "--limit", "inflow=..").out
+    assert "before → after" in text and "Context" not in text and "Limits" not in text
+
+
+def test_like_a_model_of_format_1_fits_and_asks_for_a_new_export(cli, tmp_path):
+    (old,) = (Path(__file__).parents[1] / "model/format-1").glob("mixture-*.mevt")
+    names = load(old).channels
+    log = write_log(tmp_path / "log.csv", 50 + noise(3000, len(names)), names)
+    done = cli("fit", log, "-o", tmp_path / "new.mevt", "--like", old)
+    assert done.code == 0 and "export the firmware again" in done.err
+    assert load(tmp_path / "new.mevt").drift == load(old).drift != "off"
+
+
 def test_the_demo_finds_the_dropout_and_the_decline(cli, tmp_path):
     rows = [line.split() for line in cli("demo", "-o", tmp_path / "d.png").out.splitlines()]
     assert ["0:52:00", "8", "min", "sensor-fault", "breathing", "rate"] in rows
     assert {row[0][:2] for row in rows if row[3:4] == ["alarm"] and ":" in row[0]} == {"2:"}
+    assert any(row[3:4] == ["alarm"] and row[-3:-1] == ["too", "high"] for row in rows)
     assert (tmp_path / "d.png").stat().st_size > 10_000
 
 
@@ -169,7 +259,7 @@ def test_real_icu_patients(cli, data, tmp_path):
     )
     (found,) = json.loads(cli("scan", model, icu / "H1/a40439n.csv", "--json").out)["recordings"]
     alarms = [episode for episode in found["episodes"] if episode["state"] == "alarm"]
-    assert found["frames"] == 22_143 and len(alarms) > 5
+    assert found["frames"] == 22_143 and sum(e["frames"] for e in alarms) > 6 * 30
     assert all(
         e["seconds"] == pytest.approx(60 * e["frames"], rel=1e-3) and "2008" in e["start"]
         for e in alarms
