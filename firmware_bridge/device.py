@@ -10,6 +10,8 @@ from firmware_bridge.packets import MAX_PAYLOAD, REPLY, Kind, PacketDecoder, enc
 
 _TIMEOUT, _TRIES = 0.5, 20  # seconds for a reply, and sendings of one request
 _CHUNK = MAX_PAYLOAD - 4
+_SCORED = struct.Struct("<I16s")  # a reply may grow at its end
+REBUILD = "export this model again, and rebuild the firmware from that export"
 _BRIDGE_STATUS = {
     -100: "the firmware did not understand a request",
     -101: "the firmware has no room",
@@ -61,7 +63,10 @@ class Device:
 
     def score(self, frame: bytes) -> Scored:
         start = time.perf_counter()
-        ticks, verdict = struct.unpack("<I12s", self._ask(Kind.SCORE, frame))
+        reply = self._ask(Kind.SCORE, frame)
+        if len(reply) < _SCORED.size:
+            raise BridgeError(f"the firmware is too old to send a whole verdict: {REBUILD}")
+        ticks, verdict = _SCORED.unpack_from(reply)
         return Scored(verdict, ticks, time.perf_counter() - start)
 
     def reset(self) -> None:

@@ -16,11 +16,15 @@ from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import find_target
 from edge_mevt.files import write_file
 from edge_mevt.logs.bands import Recipe
-from edge_mevt.model.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS, KINDS, Shape
+from edge_mevt.model.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS, KINDS, Reason, Shape
+from edge_mevt.model.bank import Bank
+from edge_mevt.model.bounds import open_bounds
 from edge_mevt.model.codec import encode, for_device
+from edge_mevt.model.detectors.mixture import MixtureBody
 from edge_mevt.model.model import Model, plain_channels
 from edge_mevt.model.settings import check_count
 from edge_mevt.runtime.compiler import build_object
+from edge_mevt.runtime.reasons import WORDS
 from edge_mevt.runtime.vetting import state_size
 from edge_mevt.text import render
 
@@ -89,6 +93,7 @@ def bundle(
         "model_size": len(device_model),
         "model": _words(device_model),
         "channels": [_c_string(channel) for channel in model.names],
+        "reasons": [_c_string(WORDS[reason]) for reason in Reason],
         "centres": _c_floats(model.channels["centre"]),
         "prototypes": {call: " ".join(text.split()) for call, text in ENTRY_POINTS.items()},
         "test_values": frames.size,
@@ -126,9 +131,11 @@ def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:
     check_count("the capacity of the window", window, model.window, FORMAT["MAX_WINDOW"])
     # A kind of detector costs flash, so only the model's is built.
     shape = Shape(n, K, FEATURE["ALL_FEATURES"] & ~KINDS | model.shape.features)
-    largest = replace(model, channels=plain_channels(n), body=model.body.largest(n))
+    widest = replace(model, channels=plain_channels(n), bounds=open_bounds(n), window=window)
+    own_kind = replace(widest, body=model.body.largest(n), bank=None)
+    fitted = replace(widest, body=MixtureBody(np.empty(0)).largest(n), bank=Bank.idle(n))
     ranks = {1, min(2, window)}  # a window of rank 1 is laid out differently
-    return shape, max(state_size(replace(largest, window=window, rank=rank)) for rank in ranks)
+    return shape, max(state_size(replace(one, rank=k)) for one in (own_kind, fitted) for k in ranks)
 
 
 def _render(template: str, /, **values: Any) -> bytes:

@@ -13,11 +13,11 @@ from edge_mevt.errors import EdgeMevtError
 from edge_mevt.estimator import Detector
 from edge_mevt.export.bundle import bundle
 from edge_mevt.export.targets import find_target
-from edge_mevt.model.abi import VERDICT, explain
+from edge_mevt.model.abi import STATUS, VERDICT, explain
 from edge_mevt.model.codec import for_device
 from edge_mevt.model.model import Model
 from firmware_bridge import emulator
-from firmware_bridge.device import Device, Refused
+from firmware_bridge.device import REBUILD, Device, Refused
 
 _EXAMPLES = 5
 
@@ -88,5 +88,7 @@ def compare(
                     result.note("what the device learnt differs from what the host did")
     except Refused as refusal:
         cause = explain(refusal.status) if refusal.by_kernel else refusal
-        raise EdgeMevtError(f"the device refused: {cause}") from None
+        if refusal.status == STATUS["BAD_VERSION"]:  # the host has checked the model
+            cause = "its firmware reads another format of model"
+        raise EdgeMevtError(f"the device refused: {cause}; {REBUILD}") from None
     return result

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
-from edge_mevt import NoveltyDetector, PeakDetector, State, load
+from edge_mevt import NoveltyDetector, PeakDetector, Reason, State, load
 from edge_mevt.export.bundle import Capacity, bundle
 from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import NAMES
 from edge_mevt.model.abi import FEATURE, STATUS, VERDICT
+from edge_mevt.model.bounds import is_unsettled, with_role
 from edge_mevt.model.codec import for_device
 from tests.references.datasets import icu
 from tests.support import draw, mixture, noise, roughen, standard
@@ -15,7 +17,7 @@ from tests.support import draw, mixture, noise, roughen, standard
 
 @pytest.fixture(scope="module", params=["simulated", "real"])
 def bedside(request):
-    """Two detectors of one shape, and a recording with its own dropouts, made worse."""
+    """A recording with its own dropouts, and the total of an infusion that follows its pulse."""
     if request.param == "real":
         request.getfixturevalue("data")
         patients = (patient.frames[:3000] for patient in icu("C1"))
@@ -23,25 +25,55 @@ def bedside(request):
     else:
         x = ([80, 16, 97, 85] + [8, 3, 1, 9] * noise(3000, 4, ar1=0.9)).round()
         x[np.random.default_rng(0).random(x.shape) < 0.03] = np.nan
-    x = np.c_[np.nan_to_num(x[:, 0]), x[:, 1:]]
+    pulse = np.nan_to_num(x[:, 0])
+    return np.c_[pulse, x[:, 1:], np.cumsum(pulse / 8 + 3 * noise(len(x), 1)[:, 0] ** 2)]
+
+
+@pytest.fixture(scope="module", params=[None, [1]], ids=["default", "context"])
+def banks(request, bedside):
+    """Two detectors of one shape, the first with every feature, and the recording made worse."""
+    limit = float(np.nanquantile(bedside[:, 3], 0.99))
     settings = {"components": 3, "drift": [0, 3], "hold": {2: 4}, "missing": {0: 0}, "p": 0.01}
-    ranked = NoveltyDetector(20, 3, **settings).fit(x[:1500])
-    plain = NoveltyDetector(8, **settings).fit(x[:1500])
-    assert ranked.model.shape.features == sum(
-        FEATURE[name] for name in ("MARKERS", "HOLD", "LEVELS", "RANK")
-    )
-    result = ranked.scan(rough := roughen(x))
+    settings |= {"context": request.param, "limits": {3: (None, limit)}}
+    ranked = NoveltyDetector(20, 3, **settings).fit(bedside[:1500])
+    plain = NoveltyDetector(8, **settings).fit(bedside[:1500])
+    features = ["MARKERS", "HOLD", "BOUNDS", "BANK", "RANK", *["CONTEXT"] * bool(request.param)]
+    assert ranked.model.shape.features == sum(FEATURE[name] for name in features)
+    assert np.flatnonzero(is_unsettled(ranked.model.bounds)).tolist() == [0, 3]
+    assert np.flatnonzero(with_role(ranked.model.bounds, "TOTALISER")).tolist() == [4]
+    rough = np.r_[roughen(bedside), bedside[:600]]  # and the total starts again
+    rough[300:400, 1] += 500
+    result = ranked.scan(rough)
     assert {State.NORMAL, State.ALARM, State.NO_DATA} <= set(result.state)
-    assert result.degraded.any()
+    assert (State.UNFAMILIAR in result.state) == bool(request.param)
+    assert result.degraded.any() and Reason.PAST_LIMIT in plain.scan(rough).reason
     return ranked, plain, rough
 
 
 @pytest.mark.parametrize("target", NAMES)
-def test_every_target_gives_the_hosts_bits(program, bedside, target):
-    ranked, plain, frames = bedside
+def test_every_target_gives_the_hosts_bits(program, banks, target):
+    ranked, plain, frames = banks
     built = program(ranked, target)
     built.agrees(ranked, frames)
     built.agrees(plain, frames)
+
+
+@pytest.mark.parametrize("target", NAMES)
+def test_every_target_gives_the_bits_of_the_papers_detector(program, target):
+    parts = mixture(4, 3)
+    detector = NoveltyDetector.from_mixture(*parts, window=20, rank=3, hold=2, missing=0)
+    program(detector, target).agrees(detector, roughen(draw(parts, 1500)))
+
+
+def plant(count=3000):
+    """A load, a flow that follows it, that flow's total, and a temperature that wanders."""
+    load, error, warmth = noise(count, 3, ar1=0.9).T
+    flow = 20 + 2 * load + 0.2 * error
+    return np.c_[50 + 5 * load, flow, flow.cumsum(), np.linspace(20, 30, count) + 0.1 * warmth]
+
+
+def fitted(columns, **settings):
+    return lambda: NoveltyDetector(components=2, **settings).fit(plant()[:, columns])
 
 
 LEARNERS = {
@@ -69,15 +101,31 @@ KINDS = LEARNERS | {
     "ranked learner": lambda: NoveltyDetector.blank(1, learn=10, window=200, rank=150),
     "minima": lambda: PeakDetector(side="min", method="subsample").fit(noise(900)),
     "long sets": lambda: PeakDetector.blank(2, set_size=200),
+    "baseline last": fitted([0, 1, 2, 3]),
+    "totaliser first": fitted([2, 0, 1]),
+    "totaliser last": fitted([0, 1, 2], rank=15),
+    "totaliser alone": fitted([2], rank=2),
+    "context first": fitted([0, 1, 2, 3], context=[0]),
+    "context between": fitted([1, 0, 3], context=[1], rank=30),
+    "context last": fitted([3, 2, 0], context=[2], rank=4),
+    "limits inside the logs": fitted([0, 1], limits={0: (51, None), 1: (None, 23)}),
+    "single frames": fitted([0, 1, 2], window=1),
+    "smooth": lambda: NoveltyDetector(drift="off").fit(
+        lfilter([1], [1, -0.99], noise(9000, 2, 0, 0.99), axis=0)
+    ),
+    "switched": lambda: NoveltyDetector().fit(
+        np.arange(3000)[:, None] // 200 % 2 * [1, 30] + noise(3000) * [0, 1]
+    ),
 }
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_self_test_ends_in_an_alarm(kind):
-    _, steps = self_test(KINDS[kind]().model)
-    first, *_, last = (np.frombuffer(step.verdict, VERDICT)[0] for step in steps)
+    frames, steps = self_test(KINDS[kind]().model)
+    first, gap, last = (np.frombuffer(step.verdict, VERDICT)[0] for step in steps)
     assert first["state"] in (State.WARMING, State.NORMAL)
-    assert last["state"] == State.ALARM
+    assert np.isnan(frames[steps[1].first]).any() and not gap["alarm"]
+    assert last["state"] == State.ALARM and last["reason"] != Reason.NONE
 
 
 def test_the_self_test_fails_when_a_byte_is_altered(program):
@@ -93,6 +141,10 @@ def test_the_self_test_fails_when_a_byte_is_altered(program):
         altered[sound.index(part) + 2] ^= 0x10
         path.write_bytes(altered)
         assert built(frames)["self_test"] == STATUS[status]
+    altered = bytearray(sound)
+    altered[sound.index(steps[2].verdict) + VERDICT.fields["partner"][1]] ^= 1
+    path.write_bytes(altered)
+    assert built(frames)["self_test"] == STATUS["SELF_TEST_FAILED"]
 
 
 def test_a_specialised_build_takes_a_like_model_and_no_other_shape(program, cli, tmp_path):
@@ -122,6 +174,10 @@ def test_a_generic_build_takes_models_up_to_its_capacity(program):
         parts = mixture(n, K)
         settings = {"window": window, "rank": rank, "hold": 2, "latch": n == 3}
         built.agrees(NoveltyDetector.from_mixture(*parts, **settings), roughen(draw(parts, 600)))
+    frames = np.c_[plant(), noise(3000, 1, 7)]
+    for rank in (1, 7):
+        largest = NoveltyDetector(50, rank, components=4, context=[0], limits={1: (0, 25)})
+        built.agrees(largest.fit(frames), roughen(frames[:600]))
     for other in (standard(6), NoveltyDetector.from_mixture(*mixture(2, 5))):
         assert built(noise(1), other.model)["init"] == STATUS["WRONG_SHAPE"]
     assert built(noise(1), standard(5, window=500).model)["init"] == STATUS["STATE_TOO_SMALL"]
@@ -134,6 +190,7 @@ def test_a_generic_learner_takes_the_largest_of_its_kind(program):
     built = program(PeakDetector.blank(1), "cortex-m4f", capacity)
     built.agrees(PeakDetector.blank(4, set_size=20, subsample=10, side="both"), frames)
     built.agrees(standard(4), frames)
+    built.agrees(NoveltyDetector(components=7).fit(frames), frames)
 
 
 @pytest.mark.parametrize("kind", ["mixture", "gaussian", "blank peaks"])

@@ -40,6 +40,15 @@ def test_the_example_builds_with_the_command_at_its_top(need, tmp_path, target):
         assert run("./a.out", tmp_path).startswith(b"state 2, novelty")
 
 
+def test_the_example_says_why_it_alarms(need, tmp_path):
+    need("cc")
+    bundle(standard(channels=["oil", "rpm"], limits={"oil": (1, None)}).model, "host", "d").write(
+        tmp_path
+    )
+    run("cc example.c d_detector.c libd_kernel.a", tmp_path)
+    assert run("./a.out", tmp_path).endswith(b"alarm: oil past its limit\n")
+
+
 def test_two_exports_link_into_one_program_by_cmake(need, tmp_path):
     need("cmake", "make", "c++")
     bundle(standard().model, "host", "d").write(tmp_path / "d")
@@ -134,7 +143,11 @@ def test_the_arduino_sketch_links_against_a_stand_in_for_the_core(need, cli, sav
     need("arm-none-eabi-g++")
     assert cli("export", saved, "--target", "cortex-m4f", "-o", tmp_path, "--arduino").code == 0
     (tmp_path / "core.cpp").write_text("""
-        static struct { void begin(long) {} template <class T> void println(T) {} } Serial;
+        static struct {
+            void begin(long) {}
+            template <class T> void print(T) {}
+            template <class T> void println(T) {}
+        } Serial;
         static void delay(long) {}
         #include "examples/first_verdict/first_verdict.ino"
         int main() { setup(); loop(); }

@@ -6,13 +6,14 @@ import pytest
 
 from edge_mevt import load
 from edge_mevt.cli.main import main
+from edge_mevt.live import hil
 from edge_mevt.live.hil import compare, emulated
 from edge_mevt.model.codec import for_device
 from firmware_bridge.device import Device, Refused
 from firmware_bridge.link import Link
 from firmware_bridge.packets import Kind, encode
 from tests.firmware_bridge.bench import vitals_model
-from tests.support import noise, standard
+from tests.support import noise, resealed, standard
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,19 @@ def test_a_lost_reply_does_not_score_a_frame_twice(port):
         result = compare(standard(), device, [[noise(30)]], lambda _: losing.append(True))
     assert device.resent >= 1
     assert result.mismatches == 0
+
+
+def test_firmware_with_a_shorter_verdict_must_be_rebuilt(cli, port, log, tmp_path, monkeypatch):
+    ask = Device._ask
+    monkeypatch.setattr(Device, "_ask", lambda *request: ask(*request)[:16])
+    code, _, err = cli("hil", vitals_model(tmp_path / "model"), log, "--port", port)
+    assert code == 2 and "too old" in err and "rebuild the firmware" in err
+
+
+def test_firmware_of_another_format_must_be_rebuilt(cli, port, log, tmp_path, monkeypatch):
+    monkeypatch.setattr(hil, "for_device", lambda model: resealed(for_device(model), version=3))
+    code, _, err = cli("hil", vitals_model(tmp_path / "model"), log, "--port", port)
+    assert code == 2 and "another format" in err and "rebuild the firmware" in err
 
 
 def test_a_missing_tool_is_named_with_its_package(cli, log, tmp_path, monkeypatch):
