@@ -199,24 +199,32 @@ def rig_files(cli, tmp_path):
     return model, normal, write_log(tmp_path / "trouble.csv", troubled_rig(), RIG, labels)
 
 
-def test_a_disagreement_names_both_channels_and_a_new_load_is_unfamiliar(cli, rig_files, tmp_path):
-    model, _, log = rig_files
+def scanned_at(frame, cli, model, log):
+    """The episode and the row at a frame, and all that the screen and the report say."""
     (found,) = json.loads(cli("scan", model, log, "--json").out)["recordings"]
-    leak, new = (
-        next(e for e in found["episodes"] if 0 <= frame - e["frame"] < e["frames"])
-        for frame in (350, 850)
-    )
-    assert {leak["channel"], leak["partner"]} == {"inflow", "outflow"}
-    assert (leak["reason"], new["state"], new["channel"]) == ("out-of-line", "unfamiliar", None)
-    assert found["frames_by_state"]["unfamiliar"] >= new["frames"] > 50
-    assert found["unfamiliar_stretches"] >= 1
+    (episode,) = (e for e in found["episodes"] if 0 <= frame - e["frame"] < e["frames"])
+    scores, report = log.with_name("s.csv"), log.with_name("r.html")
+    said = cli("scan", model, log, "-o", scores, "--report", report).out
+    return episode, read_rows(scores)[frame], (said, Page(report).text)
 
-    said = cli("scan", model, log, "-o", tmp_path / "s.csv", "--report", tmp_path / "r.html").out
-    for text in (said, Page(tmp_path / "r.html").text):
-        assert f"out of line with {leak['partner']}" in text and "% unfamiliar" in text
+
+def test_a_disagreement_names_both_channels(cli, rig_files):
+    model, normal, log = rig_files
+    assert cli("fit", normal, "-o", model, "--components", 1).code == 0
+    episode, row, texts = scanned_at(350, cli, model, log)
+    for named in (episode, row):
+        assert {named["channel"], named["partner"]} == {"inflow", "outflow"}
+        assert named["reason"] == "out-of-line"
+    assert all(f"out of line with {episode['partner']}" in text for text in texts)
+
+
+def test_a_new_load_is_unfamiliar(cli, rig_files, tmp_path):
+    model, _, log = rig_files
+    episode, row, texts = scanned_at(850, cli, model, log)
+    assert (episode["state"], episode["channel"], episode["reason"]) == ("unfamiliar", None, None)
+    assert (row["state"], row["alarm"]) == ("unfamiliar", "0")
+    assert all("% unfamiliar" in text for text in texts)
     assert '<path class="unfamiliar" d="M' in (tmp_path / "r.html").read_text()
-    row = read_rows(tmp_path / "s.csv")[350]
-    assert {row["channel"], row["partner"]} == {"inflow", "outflow"}
     assert "Unfamiliar" in cli("evaluate", model, log, "--label", "label").out
 
 

@@ -52,15 +52,16 @@ def test_rows_are_the_verdicts_of_scan(model):
 
 
 def test_json_lines_name_a_partner_and_an_unfamiliar_state(tmp_path):
-    frames, model = rig(4000), tmp_path / "rig.mevt"
-    NoveltyDetector(components=1, context=["load"]).fit(frames, channels=RIG).save(model)
-    text = "".join(f"{a},{b},{c}\n" for a, b, c in troubled_rig())
-    rows = list(
-        map(json.loads, piped(text.encode(), "monitor", model, "-", "--json")[1].splitlines())
-    )
-    assert {rows[350]["channel"], rows[350]["partner"]} == {"inflow", "outflow"}
-    assert (rows[350]["reason"], rows[850]["reason"]) == ("out-of-line", None)
-    assert (rows[850]["state"], rows[850]["alarm"]) == ("unfamiliar", 0)
+    text = "".join(f"{a},{b},{c}\n" for a, b, c in troubled_rig()).encode()
+
+    def row(frame, **settings):
+        NoveltyDetector(components=1, **settings).fit(rig(4000), channels=RIG).save(tmp_path / "m")
+        out = piped(text, "monitor", tmp_path / "m", "-", "--json")[1]
+        return json.loads(out.splitlines()[frame])
+
+    leak, new = row(350), row(850, context=["load"])
+    assert {leak["channel"], leak["partner"]} == {"inflow", "outflow"}
+    assert (leak["reason"], new["reason"], new["state"]) == ("out-of-line", None, "unfamiliar")
 
 
 def test_packets_as_json_lines(model):

@@ -17,9 +17,12 @@ _OUTSIDE = 2.0
 def extremity(model: Model, readings: dict[int, Floats]) -> Floats:
     """For each set of readings, as a first frame that lacks the other channels: 1 is extreme.
 
-    It grows like a distance. An unfamiliar operating point counts as outside too.
+    It grows like a distance. Unfamiliar points count as outside too, as do gross faults that
+    would alarm only if they lasted.
     """
-    alone = replace(model, window=1, rank=1, latch=False, table=Table.identity())
+    bounds = model.any_bounds.copy()
+    bounds["dwell"] = 0
+    alone = replace(model, window=1, rank=1, latch=False, bounds=bounds, table=Table.identity())
     stream, grids = Stream(Engine(alone), specialise=False), np.broadcast_arrays(*readings.values())
     frames = np.full((grids[0].size, len(model.channels)), np.nan, np.float32)
     frames[:, list(readings)] = np.column_stack([grid.ravel() for grid in grids])
