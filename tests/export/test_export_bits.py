@@ -138,7 +138,7 @@ def test_the_self_test_fails_when_a_byte_is_altered(program):
         (for_device(built.model)[-40:], "BAD_CHECKSUM"),
     ]:
         altered = bytearray(sound)
-        altered[sound.index(part) + 2] ^= 0x10
+        altered[sound.rindex(part) + 2] ^= 0x10
         path.write_bytes(altered)
         assert built(frames)["self_test"] == STATUS[status]
     altered = bytearray(sound)
@@ -164,7 +164,7 @@ def test_a_specialised_build_takes_a_like_model_and_no_other_shape(program, cli,
     for other in (standard(3), standard(2), NoveltyDetector.from_mixture(*parts, rank=2)):
         got = built(x[:1], other.model)
         assert (got["init"], got["pushed"][0]["state"]) == (STATUS["WRONG_SHAPE"], 0)
-    longer = NoveltyDetector.from_mixture(*parts, window=60)
+    longer = NoveltyDetector(60, components=2).fit(x)
     assert built(x[:1], longer.model)["init"] == STATUS["STATE_TOO_SMALL"]
 
 

@@ -27,6 +27,7 @@ def icu(data, tmp_path_factory):
     log, folder = data / "physionet2009_hypotension/H1/a40439n.csv", tmp_path_factory.mktemp("icu")
     (folder / "start.csv").write_text("".join(log.read_text().splitlines(True)[:1500]))
     options = ["--columns", "HR,RESP,SpO2", "--missing", "0", "--components", "3", "--p", "0.2"]
+    options += ["--limit", "HR=..90"]  # so that it alarms whatever the fitted levels are
     with pytest.raises(SystemExit, match="0"):
         main(["fit", str(folder / "start.csv"), "-o", str(folder / "model"), *options])
     return folder / "model", log

@@ -54,7 +54,7 @@ class Report:
         blame = sum(
             (sum(own.values()) for own in shares.values()), np.zeros(len(self._model.names))
         )
-        telling = np.lexsort((self._context, -blame)).tolist()
+        telling = np.lexsort(np.array([self._context, -blame])).tolist()
         shown = sorted(telling[: max(_TRACES // len(charted) - 1, 2)])
         return render(
             _TEMPLATE,
