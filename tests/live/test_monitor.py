@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 
-from edge_mevt import load
+from edge_mevt import NoveltyDetector, load
 from firmware_bridge.packets import encode_readings
 from tests.firmware_bridge.bench import (
     TIMEOUT,
@@ -20,6 +20,7 @@ from tests.firmware_bridge.bench import (
     until,
     vitals_model,
 )
+from tests.references.rig import RIG, rig, troubled_rig
 from tests.support import noise, standard, states
 
 
@@ -44,6 +45,23 @@ def test_rows_are_the_verdicts_of_scan(model):
     assert [np.float32(row["novelty"]) for row in rows] == list(verdicts.novelty)
     assert [row["state"] for row in rows] == states(verdicts)
     assert (rows[200]["alarm"], rows[200]["channel"]) == ("1", "spo2")
+    assert [(row["reason"], row["partner"]) for row in (rows[0], rows[200])] == [
+        ("", ""),
+        ("too-high", ""),
+    ]
+
+
+def test_json_lines_name_a_partner_and_an_unfamiliar_state(tmp_path):
+    text = "".join(f"{a},{b},{c}\n" for a, b, c in troubled_rig()).encode()
+
+    def row(frame, **settings):
+        NoveltyDetector(components=1, **settings).fit(rig(4000), channels=RIG).save(tmp_path / "m")
+        out = piped(text, "monitor", tmp_path / "m", "-", "--json")[1]
+        return json.loads(out.splitlines()[frame])
+
+    leak, new = row(350), row(850, context=["load"])
+    assert {leak["channel"], leak["partner"]} == {"inflow", "outflow"}
+    assert (leak["reason"], new["reason"], new["state"]) == ("out-of-line", None, "unfamiliar")
 
 
 def test_packets_as_json_lines(model):
@@ -112,7 +130,7 @@ def test_the_view_on_a_terminal(model, board):
     with started("monitor", model, board.port, "--timeout", 60, **options):
         shows(b"NO-DATA")
         board.send(b"\n0.25,9\n")
-        for text in (b"ALARM", b"spo2", b"0.25", b"1 frame"):
+        for text in (b"ALARM", b"spo2 too high", b"0.25", b"1 frame"):
             shows(text)
         board.unplug()
         shows(b"the port is gone")
