@@ -13,9 +13,9 @@ from kernels.support.build import inlined, outlined
 from kernels.support.lanes import Int, Real
 from kernels.support.memory import Pointer
 
-# Signals echo each other: an offset also moves the residual and the step. One of them names the
-# fault in place of the plainer one only if it is this much stronger.
-_CLEARLY = float32(2)
+# Signals echo each other: an offset also moves the residual and the step. One of those names the
+# fault in place of the plainer signal only if it is this much stronger.
+_CLEARLY = float32(4)
 
 
 class Excesses(NamedTuple):
@@ -84,7 +84,7 @@ def is_low(bank: Bank, i: Int) -> bool:
 @inlined
 def partner(words: Pointer, n: Int, blamed: Int) -> Int:
     """Two channels that disagree both have a large residual."""
-    other, most = int32(-1), excesses(words, int32(RESIDUAL), blamed).total / (_CLEARLY * _CLEARLY)
+    other, most = int32(-1), excesses(words, int32(RESIDUAL), blamed).total / _CLEARLY
     for j in range(n):
         total = excesses(words, int32(RESIDUAL), j).total
         if j != blamed and total > most:
