@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_mevt import NoveltyDetector, PeakDetector
-from edge_mevt.model.abi import HEADER, STATUS, ffi
+from edge_mevt.model.abi import HEADER, STATUS, VERDICT, ffi
 from edge_mevt.model.codec import encode, for_device
 from edge_mevt.runtime.kernel import aligned, host_kernel
 from tests.support import mixture, noise, resealed, roughen, standard
@@ -138,10 +138,10 @@ def test_no_model_with_a_valid_checksum_reaches_outside_its_buffers(data, seed, 
     n = int(np.frombuffer(words, HEADER, 1)["channels"][0])
     x = np.vstack([3 * noise(70, n), roughen(noise(60, n))]).astype(np.float32)
     state, frames = Fenced(b"\xa5" * size, at_end), Fenced(x.tobytes(), at_end)
-    out = Fenced(bytes(12 * len(x)), at_end)
+    out = Fenced(bytes(VERDICT.itemsize * len(x)), at_end)
     verdicts = ffi.cast("edge_mevt_verdict *", out.pointer)
     assert KERNEL.init(state.pointer, size, model.pointer, len(seed)) == 0
     assert (
         KERNEL.push_many(state.pointer, ffi.cast("float *", frames.pointer), len(x), verdicts) == 0
     )
-    assert all(1 <= v.state <= 7 and -1 <= v.channel < n for v in verdicts[0 : len(x)])
+    assert all(1 <= v.state <= 8 and -1 <= v.channel < n and -1 <= v.partner < n for v in verdicts[0 : len(x)])

@@ -18,13 +18,18 @@ def released(kind):
     return path
 
 
+def released_fields(verdicts):
+    """A verdict had only its first 12 bytes."""
+    return verdicts.records.view(np.uint8).reshape(len(verdicts), -1)[:, :12].tobytes()
+
+
 @pytest.mark.parametrize("kind", ["mixture", "blank", "peaks"])
 def test_a_model_still_gives_its_bits_and_its_summary(kind, tmp_path):
     x = SAWTOOTH / 25 * np.linspace(0.2, 6, 3000)[:, None] ** 2
     expected = int(released(kind).stem[-8:], 16)  # the CRC of its verdicts when it was written
     (old := load(released(kind))).save(tmp_path / "new.mevt")
     new = load(tmp_path / "new.mevt")
-    assert {zlib.crc32(one.scan(x).records.tobytes()) for one in (old, new)} == {expected}
+    assert {zlib.crc32(released_fields(one.scan(x))) for one in (old, new)} == {expected}
     assert new.summary() == old.summary()
     assert "no metadata" not in old.summary()
 

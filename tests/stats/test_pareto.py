@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from edge_mevt.stats.pareto import ParetoTail, extremal_index
-from edge_mevt.stats.threshold import episodes, exponential_transform, fit_tail, independent_count
+from edge_mevt.stats.threshold import episodes, fit_tail, independent_count
 
 
 @pytest.fixture
