@@ -95,8 +95,8 @@ def our_chip(detector: NoveltyDetector, folder: Path) -> tuple[Chip, dict[str, i
     return Chip(folder, _OURS, "d_detector.c", "libd_kernel.a"), made.sizes
 
 
-def measure(mixture: Mixture, folder: Path) -> list[object]:
-    n, detector = mixture.n, shapes.detector(mixture)
+def measure(kind: str, mixture: Mixture, folder: Path) -> list[object]:
+    n, detector = mixture.n, shapes.MAKERS[kind](mixture)
     x = shapes.frames(mixture, 100)
     include = shapes.emlearn_header(mixture, str(folder / "gmm.h"))
     peer = Chip(folder, _EMLEARN % n, f"-I{include}", "-lm")
@@ -115,7 +115,7 @@ def measure(mixture: Mixture, folder: Path) -> list[object]:
     ram = sizes["state"] + sizes["stack"]
     flash = sizes["kernel"] + sizes["model"]
     return [
-        f"{n}, {mixture.K}",
+        f"{kind}, {n}, {mixture.K}",
         theirs,
         calm,
         f"{theirs / calm:.1f}×",
@@ -129,9 +129,10 @@ def measure(mixture: Mixture, folder: Path) -> list[object]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        rows = [measure(shapes.random_mixture(*shape), Path(folder)) for shape in shapes.HEADLINE]
+        mixtures = [shapes.random_mixture(*shape) for shape in shapes.HEADLINE]
+        rows = [measure(kind, one, Path(folder)) for kind in shapes.MAKERS for one in mixtures]
     header = [
-        "n, K",
+        "detector, n, K",
         "emlearn",
         "edge_mevt",
         "ratio",

@@ -15,6 +15,12 @@ _FRAMES = 100_000
 
 
 def cases() -> Iterator[tuple[str, Detector, Floats]]:
+    for n, K in [(2, 1), (6, 15), (8, 8), (52, 1)]:
+        mixture = shapes.random_mixture(n, K)
+        detector, x = shapes.default_detector(mixture), shapes.frames(mixture, _FRAMES)
+        yield f"Default, n={n}, K={K}", detector, x
+        if (n, K) == (6, 15):
+            yield "Default, n=6, K=15, alarming", detector, x + 30
     for n, K in [(2, 1), (6, 1), (13, 1), (52, 1), (6, 5), (6, 15), (6, 40), (8, 8)]:
         mixture = shapes.random_mixture(n, K)
         yield f"n={n}, K={K}", shapes.detector(mixture), shapes.frames(mixture, _FRAMES)

@@ -1,5 +1,6 @@
 """Simulated mixtures of a given shape, as our detector and as scikit-learn's model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,21 @@ def frames(mixture: Mixture, count: int) -> Floats:
 
 
 def detector(mixture: Mixture, **settings: Any) -> NoveltyDetector:
+    """The paper's, which has the density alone."""
     return NoveltyDetector.from_mixture(
         mixture.weights, mixture.means, mixture.covariances, **settings
     )
+
+
+def default_detector(mixture: Mixture) -> NoveltyDetector:
+    """What `fit` gives, with its bank of tests, held to the mixture's number of components."""
+    return NoveltyDetector(components=mixture.K).fit(
+        mixture.sample(20_000, np.random.default_rng(2))
+    )
+
+
+Maker = Callable[[Mixture], NoveltyDetector]
+MAKERS: dict[str, Maker] = {"default": default_detector, "paper's": detector}
 
 
 def sklearn_model(mixture: Mixture) -> GaussianMixture:

@@ -65,9 +65,9 @@ def pushes(detector: Detector, x: Floats, peer: Any) -> tuple[float, float]:
     return race(lambda: single_ns(push, rows), lambda: single_ns(peer, list(x[:100, None])))
 
 
-def headline(n: int, K: int) -> list[str]:
+def headline(make: shapes.Maker, n: int, K: int) -> list[str]:
     mixture = shapes.random_mixture(n, K)
-    detector, peer = shapes.detector(mixture), shapes.sklearn_model(mixture)
+    detector, peer = make(mixture), shapes.sklearn_model(mixture)
     x = shapes.frames(mixture, _BATCH)
     onnx, few = onnx_scorer(peer, x), x[:20_000]
     return [
@@ -82,15 +82,19 @@ def other_shapes() -> Iterator[list[object]]:
     for n, K in OTHER_SHAPES:
         mixture = shapes.random_mixture(n, K)
         # The tail costs the kernel nothing, and this one is quick to build for any shape.
-        detector = shapes.detector(mixture, tail="psi-gumbel")
+        paper = shapes.detector(mixture, tail="psi-gumbel")
         peer, x = shapes.sklearn_model(mixture).score_samples, shapes.frames(mixture, _BATCH)
-        scan, operations = batches(detector, x, peer, x), 2 * n + K * (n * n + 3 * n + 19 * (K > 1))
-        yield [f"{n}, {K}", versus(scan), versus(pushes(detector, x, peer)), operations / scan[0]]
+        default = shapes.default_detector(mixture)
+        races = batches(default, x, peer, x), pushes(default, x, peer), batches(paper, x, peer, x)
+        yield [f"{n}, {K}", *map(versus, races)]
 
 
 def other_inputs() -> Iterator[list[object]]:
     mixture, rng = shapes.random_mixture(6, 15), np.random.default_rng(0)
-    detector, x = shapes.detector(mixture), shapes.frames(mixture, _BATCH)
+    detectors, x = (
+        [make(mixture) for make in shapes.MAKERS.values()],
+        shapes.frames(mixture, _BATCH),
+    )
     peer = shapes.sklearn_model(mixture).score_samples
     inputs = {
         "float64": x.astype(float),
@@ -101,21 +105,21 @@ def other_inputs() -> Iterator[list[object]]:
         "only 100 frames": x[:100],
     }
     for name, frames in inputs.items():
-        yield [name, versus(batches(detector, frames, peer, x[: len(frames)]))]
+        yield [name, *(versus(batches(one, frames, peer, x[: len(frames)])) for one in detectors)]
 
 
 def main() -> None:
     contests = ["One push in C / emlearn", "`scan` / scikit-learn", "`scan` / ONNX Runtime"]
     contests += ["Python `push` / ONNX Runtime"]
     with threadpool_limits(1):
-        columns = [headline(*shape) for shape in shapes.HEADLINE]
-        header = ["", *(f"n={n}, K={K}" for n, K in shapes.HEADLINE)]
-        print_table(
-            "Speed-up (our ns per frame / theirs)", header, zip(contests, *columns, strict=True)
-        )
-        header = ["n, K", "`scan`", "Python `push`", "`scan`, operations per ns"]
+        for name, make in shapes.MAKERS.items():
+            columns = [headline(make, *shape) for shape in shapes.HEADLINE]
+            header = [f"The {name} detector", *(f"n={n}, K={K}" for n, K in shapes.HEADLINE)]
+            rows = zip(contests, *columns, strict=True)
+            print_table("Speed-up (our ns per frame / theirs)", header, rows)
+        header = ["n, K", "`scan`", "Python `push`", "`scan`, the paper's"]
         print_table("Other shapes, against scikit-learn", header, other_shapes())
-        header = ["Input, n=6, K=15", "`scan`"]
+        header = ["Input, n=6, K=15", "`scan`", "`scan`, the paper's"]
         print_table("Other inputs, against scikit-learn on complete frames", header, other_inputs())
 
 

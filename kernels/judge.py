@@ -25,7 +25,15 @@ from kernels.density import (
     real_only,
     term,
 )
-from kernels.intake import NAN, UNFAMILIAR, UNSCORED, standardise, take_irregular, take_regular
+from kernels.intake import (
+    DEAD,
+    NAN,
+    UNFAMILIAR,
+    UNSCORED,
+    standardise,
+    take_irregular,
+    take_regular,
+)
 from kernels.keys import key_of
 from kernels.kinds import has_density, judge_without_density
 from kernels.layout import (
@@ -43,7 +51,7 @@ from kernels.layout import (
 )
 from kernels.projection import blame, nearest_component, partial_terms
 from kernels.reasons import blame_by_tests
-from kernels.signals import block_residuals, open_bank, residuals, take_signals
+from kernels.signals import block_residuals, open_bank, residuals, skip_stuck_steps, take_signals
 from kernels.support.build import (
     FRAME_LANES,
     inlined,
@@ -102,6 +110,8 @@ def test_frame(
         k = nearest_component(terms, int32(1), model.K)
         residuals(one_component(model, k), at(bank.spreads, k), y, r)
     take_signals(model, bank, y, r, int32(1), joint)
+    if faults & DEAD:
+        skip_stuck_steps(bank, state)
     return run_tests(bank), faults
 
 

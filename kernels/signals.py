@@ -125,3 +125,11 @@ def take_signals(
         lags.lag_1[j], lags.lag_2[j] = where(jumped, NAN, x), lags.lag_1[j]
         now[j], now[int32(RESIDUAL * n + j)], now[int32(STEP * n + j)] = level, residual, step
     now[int32(JOINT * n)] = rough_sqrt(joint) if joint > ZERO else joint - joint  # 0, or NaN
+
+
+@inlined
+def skip_stuck_steps(bank: Bank, state: State) -> None:
+    """A stuck sensor is a fault of its own, and no longer a channel that is too quiet."""
+    for j in range(bank.n):
+        if state.history.repeats_left[j] == 0:
+            row(bank, INSTANT)[int32(STEP * bank.n + j)] = NAN

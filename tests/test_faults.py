@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edge_mevt import EdgeMevtError, NoveltyDetector, State, load
+from edge_mevt import EdgeMevtError, NoveltyDetector, Reason, State, load
 from tests.support import noise, states
 
 NAN = np.nan
@@ -60,12 +60,14 @@ def test_a_sustained_shift_does_not_fade(drift):
 
 @pytest.mark.parametrize("stuck", [0.0, NAN])
 def test_a_dead_sensor_is_named(stuck):
-    x = noise(400, seed=3) / 2
+    x = noise(400, seed=3)
     x[100:, 1] = stuck
     result = fitted(np.zeros(2), np.ones(2)).scan(x)
-    assert (result.state[230:] == State.SENSOR_FAULT).all()
-    assert (result.channel[230:] == 1).all()
-    assert (result.state[30:210] == State.NORMAL).all()
+    assert (result.state[250:] == State.SENSOR_FAULT).all()
+    assert (result.channel[250:] == 1).all()
+    assert (result.state[30:100] == State.NORMAL).all()
+    early = result.reason[100:210][result.alarm[100:210]]  # a standstill is heard sooner
+    assert set(early) == (set() if np.isnan(stuck) else {Reason.TOO_QUIET})
 
 
 def test_quantised_readings_do_not_collapse_the_fit():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge_mevt.arrays import Floats, Mask, Records
+from edge_mevt.fitting.artefacts import LONGEST_ARTEFACT
 from edge_mevt.fitting.probes import mixture_body, probe
 from edge_mevt.fitting.training import Timeline
 from edge_mevt.model.abi import FLOAT_MAX, ROLE
@@ -20,7 +21,7 @@ _SETTLED, _UNSETTLED = 0.75, 2.75
 _ONSET = 0.15  # ranges before that, from which its score rises
 _CEILING = 2  # alarm levels. How bad it is, the tests say better: a season can pass a bound
 _FAMILIAR = 0.05  # ranges beyond a context channel's
-_DWELL = 16  # frames: longer than an artefact
+_DWELL = LONGEST_ARTEFACT + 1
 _BASELINE_SPAN = 8
 _PARTS = 8  # of the logs, whose means show whether a channel has settled
 
@@ -48,6 +49,8 @@ def has_settled(y: Floats, timeline: Timeline) -> bool:
     """
     known = ~np.isnan(y)
     values = y[known]
+    if len(values) < _PARTS * _BASELINE_SPAN:  # parts so short would differ by chance
+        return True
 
     def slow_share(progress: Floats) -> float:
         part = (progress[known] * _PARTS).astype(int)

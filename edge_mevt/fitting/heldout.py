@@ -28,10 +28,17 @@ class HeldoutLaw:
     """
 
     def __init__(
-        self, replay: Replay, recording: Ints, transform: Callable[[Floats], Floats]
+        self,
+        replay: Replay,
+        recording: Ints,
+        transform: Callable[[Floats], Floats],
+        chances: float = 1,
     ) -> None:
-        """`transform` is a rising map under which the scores' tail is about exponential."""
-        self.replay = replay
+        """`transform` is a rising map under which the scores' tail is about exponential.
+
+        A window to come has `chances` times as many tests to fail as those that were replayed.
+        """
+        self.replay, self._chances = replay, chances
         counted, self._scores = replay.counted_windows(replay.window)
         self._recording = recording[counted]
         self._values, first = np.unique(np.sort(self._scores), return_index=True)
@@ -64,7 +71,8 @@ class HeldoutLaw:
         """Never below what was seen, even where the fitted tail is."""
         seen = np.exp(np.interp(scores, self._values, self._log_shares, right=-np.inf))
         fitted = -np.expm1(-self._intensity * self._thinning(scores))
-        return np.where(scores > self._anchor, np.maximum(seen, fitted), seen)
+        once = np.where(scores > self._anchor, np.maximum(seen, fitted), seen)
+        return once * self._chances / (1 + once * (self._chances - 1))  # the odds multiply
 
     def held_to(self, p: float) -> tuple[Law, Evidence]:
         """The law itself, unless it would put p's level far past every score that was seen.

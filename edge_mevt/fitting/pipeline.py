@@ -1,6 +1,7 @@
 """The steps from recordings, or from a given mixture, to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -30,7 +31,7 @@ from edge_mevt.stats.exact import Law
 from edge_mevt.stats.mixture import Mixture
 
 # A short log in which channels were still moving has not shown all that is normal. The alarm level
-# doubles if their share of the channels is the log's length over this many frames, and at most triples.
+# doubles if their share of the channels is the log's length over this many frames. It may triple.
 _STILL_MOVING, _MOST_RESERVE = 3000, 3
 
 
@@ -60,6 +61,8 @@ def model_from_recordings(
 ) -> Model:
     check_channel_count(n := len(names))
     data = prepare(recordings, names, settings)
+    recording_length = float(data.timeline.lengths.mean())
+    data = replace(data, timeline=data.timeline.filling(settings.window))
     channels, constant = data.channels, is_constant(data.channels)
     bounds = with_limits(data.bounds, channels, names, settings)
     fold, whole = data.timeline.folds(data.usable)
@@ -92,7 +95,7 @@ def model_from_recordings(
     return assemble(
         channels,
         mixture_body(padded),
-        calibrate(law, settings, float(data.timeline.lengths.mean())),
+        calibrate(law, settings, recording_length),
         names,
         settings,
         reading,
@@ -111,7 +114,11 @@ def _measured_law(
     scores = np.maximum(rehearsal.scores(held_out), rehearsal.scores([final] * len(held_out)))
     scores *= min(1 + is_unsettled(data.bounds).mean() * _STILL_MOVING / len(scores), _MOST_RESERVE)
     replay = Replay(scores, data.timeline.restarts, settings.window, settings.rank)
-    return HeldoutLaw(replay, data.timeline.recording, np.sqrt)
+    # A gap silences its channel's tests and every residual's. Should the gaps end, the rate may
+    # double, but no more.
+    present = ~np.isnan(data.y[data.usable])
+    share_run = (present.mean() + present.all(axis=1).mean()) / 2
+    return HeldoutLaw(replay, data.timeline.recording, np.sqrt, max(1 / (2 * share_run), 1))
 
 
 def _least_score(mixture: Mixture, channels: Records) -> float:

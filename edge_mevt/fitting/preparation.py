@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Mask, Records
+from edge_mevt.arrays import Floats, Ints, Mask, Records
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.artefacts import artefacts
 from edge_mevt.fitting.bounds import (
@@ -46,6 +46,10 @@ def prepare(recordings: Sequence[Recording], names: Sequence[str], settings: Set
     totalisers = _count_up(channels, y, timeline) & (settings.drift != "off")
     unsettled = _unsettled(y, context, timeline, names, settings) & ~totalisers & ~context
     bounds = with_roles(totalisers, unsettled, context)
+    # A baseline catches up after a gap, so it would hide every reading of a slow channel.
+    if (holds := 2 * unsettled * _usual_gaps(y)).any():
+        held = replace(settings, hold=dict(enumerate(np.maximum(holds, channels["hold"]).tolist())))
+        channels, y, steps, set_aside = sound_channels(recordings, names, timeline, held)
     for j in np.flatnonzero(totalisers):
         steps[j] = _rescale_to_increments(channels[j], y[:, j])
     scored = from_baselines(y, bounds, timeline)
@@ -88,6 +92,12 @@ def _check_enough(frames: int, n: int, settings: Settings) -> None:
 
 def _chosen(channels: Sequence[str | int], names: Sequence[str]) -> Mask:
     return np.isin(np.arange(len(names)), channel_indices(channels, names))
+
+
+def _usual_gaps(y: Floats) -> Ints:
+    """By channel, the frames that pass between one reading and the next."""
+    strides = (np.diff(np.flatnonzero(~np.isnan(column)), prepend=-1) for column in y.T)
+    return np.array([np.median(stride) - 1 for stride in strides]).astype(int)
 
 
 def _count_up(channels: Records, y: Floats, timeline: Timeline) -> Mask:

@@ -48,7 +48,7 @@ class Rehearsal:
         self.mixtures = [density.by_fold[index] for index in folds]  # by part
         self.longest_span = _longest_span(data.timeline.restarts)
         lead_in = LEAD_IN * self.longest_span // int(SPANS[SLOW])
-        self.pieces = list(_pieces(data.timeline.restarts, part, settings.window, lead_in))
+        self.pieces = list(_pieces(data.timeline.restarts, part, lead_in))
 
         # A gap lowers the joint score and hides the residuals, so limits learnt with gaps would
         # not hold for complete frames. Those signals are traced with each gap filled by a draw.
@@ -129,10 +129,8 @@ def _carried(labels: Ints, usable: Mask) -> Ints:
     return labels[np.maximum.accumulate(np.where(usable, np.arange(len(labels)), usable.argmax()))]
 
 
-def _pieces(restarts: Mask, part: Ints, window: int, lead_in: int) -> Iterator[Piece]:
-    """Recordings too short to fill the window are run together, which suits a long stream."""
+def _pieces(restarts: Mask, part: Ints, lead_in: int) -> Iterator[Piece]:
     frames = np.arange(len(part))
-    restarts = restarts if len(part) >= window * restarts.sum() else frames == 0
     origin = np.maximum.accumulate(np.where(restarts, frames, 0))
     starts = np.flatnonzero(restarts | (np.diff(part, prepend=-1) != 0) | (frames % _LONGEST == 0))
     for start, stop in zip(starts.tolist(), [*starts[1:].tolist(), len(part)], strict=True):

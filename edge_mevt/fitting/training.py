@@ -58,6 +58,13 @@ class Timeline:
         """How far each frame is through its recording, from 0 to below 1."""
         return np.concatenate([np.arange(size) / size for size in self.lengths if size])
 
+    def filling(self, window: int) -> "Timeline":
+        """Stretches too short to fill the window are run together, which suits a long stream."""
+        count = len(self.restarts)
+        if count >= window * self.restarts.sum():
+            return self
+        return Timeline(np.array([count]), np.arange(count) == 0)
+
     def folds(self, usable: Mask) -> tuple[Ints, Mask]:
         """Each frame's fold, and which recordings are left out whole.
 

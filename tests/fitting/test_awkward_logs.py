@@ -31,9 +31,13 @@ def test_a_channel_that_is_mostly_zero_keeps_the_rate():
 
 @pytest.mark.parametrize("rank", [1, 5, 15])
 def test_recordings_shorter_than_the_window_serve_a_long_stream(rank):
-    detector = NoveltyDetector(30, rank, p=0.01).fit(np.split(noise(6000), 600))
-    assert 0.002 < np.mean(detector.predict(noise(300_000, seed=1)) == -1) < 0.02
-    assert detector.scan(FAULT).alarm[30:].all()
+    logs, stream = [noise(6000, seed=seed) for seed in range(5)], noise(300_000, seed=9)
+    fits = [NoveltyDetector(30, rank, p=0.01).fit(np.split(x, 600)) for x in logs]
+    unbroken = NoveltyDetector(30, rank, p=0.01).fit(logs[0])
+    assert fits[0].model.alarm_level == unbroken.model.alarm_level
+    # One such log holds about two alarms, so its rate alone is too uncertain to judge.
+    assert 0.002 < np.mean([np.mean(fit.predict(stream) == -1) for fit in fits]) < 0.02
+    assert all(fit.scan(FAULT).alarm[30:].all() for fit in fits)
 
 
 def test_a_slow_channel_that_wanders_is_held():

@@ -5,6 +5,7 @@ from scipy import stats
 from scipy.signal import lfilter
 
 from edge_mevt import EdgeMevtError, NoveltyDetector
+from edge_mevt.model.bounds import is_unsettled
 from tests.references import rates
 
 STANDARD = [1], [[0, 0]], [np.eye(2)]
@@ -71,12 +72,12 @@ def test_tails_that_do_not_apply_are_refused(rng):
 
 @pytest.mark.parametrize("rank", [1, 3])
 def test_heldout_keeps_the_rate_where_the_exact_law_does_not(rng, rank):
-    training, test = correlated(rng, 60_000), correlated(rng, 300_000)
+    logs, test = [correlated(rng, 60_000) for _ in range(5)], correlated(rng, 300_000)
     heldout, exact = (
-        NoveltyDetector(10, rank, 1e-3, components=1, tail=tail).fit(training)
+        [ratio(NoveltyDetector(10, rank, 1e-3, components=1, tail=tail).fit(x), test) for x in logs]
         for tail in ("heldout", "exact")
     )
-    assert 0.5 < ratio(heldout, test) < 2 < ratio(exact, test)
+    assert 0.5 < np.mean(heldout) < 2 < min(exact)
 
 
 def test_short_logs_err_towards_keeping_the_rate(rng):
@@ -127,7 +128,7 @@ def test_drifting_channels(rng, drift, chosen):
     x = wandering(rng)
     x[:, 0] = correlated(rng, len(x))[:, 0]  # correlated, but going nowhere
     detector = NoveltyDetector(drift=drift, components=1).fit(x)
-    assert np.flatnonzero(detector.model.channels["ar1"]).tolist() == chosen
+    assert np.flatnonzero(is_unsettled(detector.model.any_bounds)).tolist() == chosen
 
 
 def test_drift_excuses_more_of_the_same_but_not_a_ramp_without_end(rng):
@@ -149,18 +150,13 @@ def test_artefacts_in_training_cost_no_sensitivity(rng):
     assert {episode.frame for episode in reported if episode.set_aside} == {500, 2100, 4000}
 
 
-def test_a_guard_watches_a_channel_beside_a_heavy_tailed_one(rng):
+def test_a_heavy_tail_on_one_channel_does_not_deafen_another(rng):
     def stream(frames):
         return np.c_[rng.standard_t(2, frames), rng.standard_normal(frames)]
 
-    training = stream(30_000)
-    guarded, plain = (
-        NoveltyDetector(p=1e-3, components=1, drift=drift).fit(training)
-        for drift in ("auto", "off")
-    )
-    assert not plain.scan([[0, 12.0]]).alarm[0]
-    assert guarded.scan([[0, 12.0]]).channel[0] == 1
-    assert ratio(guarded, stream(500_000)) < 2
+    detector = NoveltyDetector(p=1e-3, components=1).fit(stream(30_000))
+    assert detector.scan([[0, 12.0]]).channel[0] == 1
+    assert ratio(detector, stream(500_000)) < 2
 
 
 @pytest.mark.parametrize(

@@ -144,4 +144,7 @@ def test_no_model_with_a_valid_checksum_reaches_outside_its_buffers(data, seed, 
     assert (
         KERNEL.push_many(state.pointer, ffi.cast("float *", frames.pointer), len(x), verdicts) == 0
     )
-    assert all(1 <= v.state <= 8 and -1 <= v.channel < n and -1 <= v.partner < n for v in verdicts[0 : len(x)])
+    assert all(
+        1 <= v.state <= 8 and -1 <= v.channel < n and -1 <= v.partner < n
+        for v in verdicts[0 : len(x)]
+    )

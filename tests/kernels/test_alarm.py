@@ -86,11 +86,12 @@ def test_markers_and_hold_happen_in_the_kernel():
     assert result.alarm[-1]
 
 
-def test_a_drifting_channel_that_returns_does_not_alarm():
+def test_a_drifting_channel_may_move_during_a_long_gap_but_not_behind_one_empty_cell():
     x = noise(6000, ar1=0.995)
     detector = NoveltyDetector(window=1, drift=[0], components=1).fit(x)
     low, high = np.quantile(x[:, 0], [0.05, 0.95])
     assert detector.scan([[low, 0], [high, 0]]).alarm[-1]
-    after_gap = detector.scan([[low, 0], [NAN, 0], [high, 0], [high, 0]])
+    assert detector.scan([[low, 0], [NAN, 0], [high, 0]]).alarm[-1]
+    after_gap = detector.scan([[low, 0], *[[NAN, 0]] * 100, [high, 0], [high, 0]])
     assert not after_gap.alarm.any()
-    assert after_gap.degraded.tolist() == [False, True, False, False]
+    assert after_gap.degraded.tolist() == [False, *[True] * 100, False, False]

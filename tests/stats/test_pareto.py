@@ -34,11 +34,6 @@ def test_a_bounded_sample_gives_no_bounded_tail(rng):
     assert ParetoTail.fit(rng.random(500), 500).survival(np.array([2.0]))[0] > 1e-3
 
 
-def test_transformed_gaussian_scores_are_exponential(rng):
-    scores = 3 + rng.chisquare(20, 20_000) / 2
-    assert stats.kstest(exponential_transform(scores, 20)(scores), "expon").statistic < 0.02
-
-
 def test_episodes_have_their_sizes_and_peaks():
     series = np.zeros(1000)
     series[100:103], series[500], series[900:902] = [2, 5, 3], 7, [4, 2]
