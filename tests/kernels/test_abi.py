@@ -114,6 +114,7 @@ SEEDS = [
     for model in (
         MODEL,
         NoveltyDetector(6, 2, drift=[0], hold=1, components=9).fit(noise(900, 3)).model,
+        NoveltyDetector(6, context=[1], limits={0: (-2, 2)}, components=2).fit(noise(900, 3)).model,
         NoveltyDetector.blank(3, learn=20, window=4).model,
         PeakDetector(side="both", set_size=5).fit(noise(900, 3)).model,
     )
