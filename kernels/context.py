@@ -1,5 +1,7 @@
 """Judging channels given others: -ln f(y | context) is s less the context's own score."""
 
+from math import isnan
+
 from numba import int32
 
 from kernels.bounds import is_outside
@@ -7,6 +9,7 @@ from kernels.density import ZERO, Mixture, frame_score
 from kernels.intake import NAN
 from kernels.layout import BOUNDS_WORDS, Model, abi, as_bounds, bank_words, has, open_state
 from kernels.projection import partial_terms
+from kernels.signals import INSTANT, JOINT, open_bank, row
 from kernels.support.build import inlined, max_channels, max_groups, outlined
 from kernels.support.lanes import Real, component_lanes
 from kernels.support.memory import Pointer, as_floats, at, scratch
@@ -30,15 +33,22 @@ def context_in_range(model: Model) -> bool:
 
 @outlined
 def context_score(words: Pointer, y: Pointer) -> Real:
-    """NaN at an operating point outside the logs."""
+    """NaN at an operating point outside the logs.
+
+    A point that lacks a reading is as familiar as the one before, and explains all that a
+    familiar one could. So the gap raises no score.
+    """
     point, terms = scratch(ZERO, max_channels()), scratch(component_lanes(ZERO), max_groups())
-    model = open_state(words)[0]
-    bounds, count = as_bounds(model.bounds, model.n), int32(0)
+    model, state = open_state(words)
+    bounds, count, has_gap = as_bounds(model.bounds, model.n), int32(0), False
     for j in range(model.n):
         if bounds.role[j] & abi.ROLE_CONTEXT:
             if is_outside(y[j], bounds.low[j], bounds.high[j]):
                 return NAN
-            point[count], count = y[j], int32(count + 1)
+            point[count], count, has_gap = y[j], int32(count + 1), has_gap or isnan(y[j])
     partial_terms(context_mixture(model), point, terms)
     score = frame_score(context_mixture(model), terms)
-    return score if score <= model.header.unfamiliar_level else NAN
+    was_unfamiliar = isnan(row(open_bank(model, state), INSTANT)[int32(JOINT * model.n)])
+    if not score <= model.header.unfamiliar_level or (has_gap and was_unfamiliar):
+        return NAN
+    return model.header.unfamiliar_level if has_gap else score

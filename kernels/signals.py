@@ -73,7 +73,8 @@ def restart_bank(model: Model, state: State) -> None:
     bank = open_bank(model, state)
     for i in range(row_words(bank.n)):
         start = bank.signal.start[i] if i < signal_count(bank.n) else ZERO
-        row(bank, INSTANT)[i], row(bank, FAST)[i], row(bank, SLOW)[i] = NAN, start, start
+        row(bank, INSTANT)[i] = start if i < signal_count(bank.n) else NAN
+        row(bank, FAST)[i] = row(bank, SLOW)[i] = start
     for j in range(bank.n):
         bank.lags.lag_1[j] = bank.lags.lag_2[j] = NAN
 

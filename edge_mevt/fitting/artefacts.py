@@ -24,6 +24,8 @@ def artefacts(y: Floats) -> Mask:
     gaps = np.log(top[:-1] / top[1:])
     spacings = gaps * np.arange(1, count)
     for j in np.flatnonzero(gaps[:most] > np.log(_RATIO))[::-1]:
+        if j >= _FEW and top[j + 1] == top[-1]:  # with no tail at all, it is leaving its rest
+            continue
         starts, stops = runs(far := distance >= top[j])
         few_and_brief = len(starts) <= _FEW and (stops - starts).max() <= LONGEST_ARTEFACT
         if few_and_brief and spacings[j] > _SURPRISE * spacings[j + 1 :][:_NEIGHBOURS].mean():

@@ -1,6 +1,6 @@
 """Setting every test of the bank from what it sees of held-out data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
@@ -26,7 +26,7 @@ _FINEST = 0.1  # σ: the least change of a residual or the joint signal that mea
 _LEVEL_WEIGHT = 1.6  # of a level's fast average: most real faults end in a lasting shift
 _UNSETTLED_WEIGHT = 0.6  # the past of a channel that wanders says less of its future
 _QUIET_WEIGHT = 1.3  # of a step's slow average, going down: it cannot pass its limit by much
-_SIDES = np.array([-1, 1])[:, None, None]
+_SIDES, _ABOVE = np.array([-1, 1])[:, None, None], 1
 
 
 class FittedBank(NamedTuple):
@@ -50,25 +50,33 @@ def fit_bank(
             n, mixture_body(density), bounds, _under(bank, density, context, least_familiar)
         )
 
-    def probes(banks: Iterable[Bank]) -> Models:
-        return list(map(probe_of, rehearsal.mixtures, banks))
+    def probes(mixtures: Iterable[Mixture], banks: Iterable[Bank]) -> Models:
+        return list(map(probe_of, mixtures, banks))
 
-    traces = rehearsal.traces(probes(repeat(Bank.idle(n))), 1 + len(data.y) // _SAMPLE)
-    sample = [values[:, INSTANT] for _, values in traces]
-    bank = _with_signals(Bank.idle(n), sample, finest, has_context, rehearsal.longest_span)
+    def rehearse(mixtures: Sequence[Mixture]) -> tuple[Bank, Floats, Floats]:
+        """The bank without its tests, their weights, and their peaks in each block."""
+        traces = rehearsal.traces(probes(mixtures, repeat(Bank.idle(n))), stride)
+        sample = [values[:, INSTANT] for _, values in traces]
+        bank = _with_signals(Bank.idle(n), sample, finest, has_context, rehearsal.longest_span)
+        peaks = _block_peaks(rehearsal, probes(mixtures, repeat(bank)), bank.signals["start"])
+        weights = _weights(context, settings.window) * (~np.isnan(peaks)).any(axis=0)
+        return bank, weights, np.fmax(peaks, 0) + finest / np.sqrt(SPANS)[:, None]
 
-    peaks = _block_peaks(rehearsal, probes(repeat(bank)), bank.signals["start"])
-    weights = _weights(context, settings.window) * (~np.isnan(peaks)).any(axis=0)
-    peaks = np.fmax(peaks, 0) + finest / np.sqrt(SPANS)[:, None]
+    mixtures, part, stride = rehearsal.mixtures, rehearsal.part_of_block, 1 + len(data.y) // _SAMPLE
     expected = data.usable.sum() / settings.window * settings.rough_p
-    tail = Tail.of(len(peaks), expected, light=SPANS[:, None] > 1)
-    final, by_part, absorbed = tail.cross_fitted(peaks, rehearsal.part_of_block)
+    tail = Tail.of(len(part), expected, light=SPANS[:, None] > 1)
+    bank, weights, peaks = rehearse(mixtures)
+    # A mixture that never saw an episode spreads it over every residual. The final one will not.
+    if (foreign := tail.surprised(peaks, part)[:, _ABOVE, INSTANT, Signals.of(n).joint]).any():
+        mixtures = [mixture if new else own for own, new in zip(mixtures, foreign, strict=True)]
+        bank, weights, peaks = rehearse(mixtures)
+    final, by_part, absorbed = tail.cross_fitted(peaks, part)
     forgiving = [Margins(*np.where(absorbed, final, own)) for own in by_part]
     trust = np.r_[np.tile(np.where(is_unsettled(data.bounds), _UNSETTLED_WEIGHT, 1), 3), 1]
     return FittedBank(
         probe_of(mixture, _with_tests(bank, final, weights * trust)),
-        probes(_with_tests(bank, own, weights) for own in forgiving),
-        probes(_with_tests(bank, own, weights) for own in by_part),
+        probes(mixtures, (_with_tests(bank, own, weights) for own in forgiving)),
+        probes(rehearsal.mixtures, (_with_tests(bank, own, weights) for own in by_part)),
     )
 
 

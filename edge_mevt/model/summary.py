@@ -165,7 +165,7 @@ def _target_rate(model: Model) -> Rows:
         return
     aside = " without their artefacts" if training.set_aside else ""
     low = rounded(amount * evidence.low) if evidence.low >= 0.01 else "almost 0"
-    high = rounded(amount * evidence.high)
+    high = rounded(amount * min(evidence.high, 1 / target.p))
     yield "", f"Expect {low} to {high}{unit} (90% interval) on data like these logs{aside}."
     yield "Evidence", _evidence(evidence, training, model.rate)
 

@@ -53,16 +53,24 @@ class Tail:
         growth = np.where(self.light, 1 + self.reach * linear, np.exp(self.reach * hill))
         return Margins(threshold, np.minimum(threshold * growth, _FURTHEST * peaks.max(axis=0)))
 
+    def _without_each(self, peaks: Floats, part: Ints) -> list[Margins]:
+        parts = (part == index for index in range(part.max() + 1))
+        return [self.margins(peaks[~own | own.all()]) for own in parts]
+
+    def surprised(self, peaks: Floats, part: Ints) -> Mask:
+        """By part, where its highest peak is far past the other parts' limit."""
+        others = enumerate(self._without_each(peaks, part))
+        excess = [margins.excess(peaks[part == index].max(axis=0)) for index, margins in others]
+        return np.array(excess) > _SURPRISE
+
     def cross_fitted(self, peaks: Floats, part: Ints) -> tuple[Margins, list[Margins], Mask]:
         """The margins of all blocks; those without each part; and where an episode was absorbed.
 
         An episode that no other part foresaw is still said to be normal. The limits that it passed
         widen to take it in, so that it need not raise an alarm level which others share.
         """
-        parts = [part == index for index in range(part.max() + 1)]
-        others = [self.margins(peaks[~own | own.all()]) for own in parts]
-        highest = [peaks[own].max(axis=0) for own in parts]
-        absorbed = np.max(list(map(Margins.excess, others, highest)), axis=0) > _SURPRISE
+        others = self._without_each(peaks, part)
+        absorbed = np.logical_or.reduce(self.surprised(peaks, part))
         threshold, limit = self.margins(peaks)
         widened = np.maximum(threshold + (peaks.max(axis=0) - threshold) / _ABSORBED, limit)
         return Margins(threshold, np.where(absorbed, widened, limit)), others, absorbed

@@ -50,9 +50,10 @@ def test_the_smallest_fault_is_detected_and_a_third_of_it_is_not(detector, chann
 
 
 @pytest.mark.parametrize("episode", ["shift", "noise"])
-def test_an_episode_of_ten_spreads_on_one_channel_does_not_dull_another(detector, episode):
+@pytest.mark.parametrize("spreads", [10, 100])
+def test_an_episode_on_one_channel_does_not_dull_another(detector, episode, spreads):
     added = plant(1000, seed=99)
-    added[400:700, 0] += 10 * 50 * (1 if episode == "shift" else noise(300, 1, seed=98)[:, 0])
+    added[400:700, 0] += spreads * 50 * (1 if episode == "shift" else noise(300, 1, seed=98)[:, 0])
     refitted = NoveltyDetector().fit([plant(8000), added])
     assert not refitted.scan(added).alarm.any()
     for channel in (1, 2):

@@ -100,9 +100,9 @@ def test_scores_match_the_reference(fitted):
     np.testing.assert_allclose(scoring(model).scan(x).novelty, expected, rtol=1e-3, atol=1e-5)
 
 
-def test_a_frame_never_scores_higher_for_lacking_a_judged_channel(fitted):
-    model, context, x = fitted
-    stream, losses = scoring(model), np.delete(np.eye(4, dtype=bool), context, axis=0)
+def test_a_frame_never_scores_higher_for_lacking_a_channel(fitted):
+    model, _, x = fitted
+    stream, losses = scoring(model), np.eye(4, dtype=bool)
     for frame in x:
         without = [copy(stream).push(np.where(lost, np.nan, frame)) for lost in losses]
         assert max(verdict.novelty for verdict in without) <= stream.push(frame).novelty * 1.001
@@ -232,6 +232,7 @@ def test_an_operating_point_outside_the_logs_is_unfamiliar(given_load):
     x = overloaded()
     x[START:, CURRENT] -= 10  # which would alarm at a familiar one
     x[500:] = machine(100, seed=5)
+    x[300, LOAD] = np.nan
     verdicts = given_load.scan(x)
     assert (verdicts.state[START:500] == State.UNFAMILIAR).all()
     assert (verdicts.state[500:] == State.NORMAL).all()
