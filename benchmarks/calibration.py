@@ -9,10 +9,13 @@ from scipy.signal import lfilter
 from benchmarks.tables import print_table
 from edge_mevt import NoveltyDetector
 from edge_mevt.arrays import Floats, Mask
+from edge_mevt.model.bounds import is_unsettled
 from tests.references import datasets
+from tests.references.datasets import SKAB_TRAINING
 from tests.references.rates import (
     Judge,
     Split,
+    clear_of,
     cmapss_splits,
     icu_splits,
     judge_of,
@@ -25,11 +28,12 @@ from tests.references.rates import (
 )
 
 TARGETS = (0.05, 0.01, 0.001)
+ON_THE_DENSITY = ("Density, training quantile", "Density, libspot")
 DAY = 86_400
 
 
 def _judges(training: Sequence[Floats], window: int, p: float) -> list[Judge]:
-    """Ours, the paper's, and two other ways to threshold the window maxima of our frame scores."""
+    """Ours, the paper's, and two ways to threshold the window maxima of our density's score."""
     from libspot import ANOMALY, Spot
 
     ours = NoveltyDetector(window, p=p).fit(training)
@@ -85,10 +89,36 @@ def _share_rows() -> Iterator[list[object]]:
                 yield [name, window, p, *(_cell(splits, one, window, p) for one in methods)]
 
 
+def _is_gross(detector: NoveltyDetector, training: Floats, x: Floats) -> Mask:
+    """Whether a channel has stayed one training range beyond its range, or three if unsettled."""
+    bounds = detector.model.any_bounds
+    reach = np.where(is_unsettled(bounds), 3, 1) * np.ptp(training, axis=0)
+    beyond = (x < training.min(axis=0) - reach) | (x > training.max(axis=0) + reach)
+    dwell = int(bounds["dwell"].max())
+    recent = sliding_window_view(np.pad(beyond, ((dwell, 0), (0, 0))), dwell + 1, axis=0)
+    return np.asarray(recent.all(axis=2).any(axis=1))
+
+
+def _short_fit_rows(p: float = 0.01) -> Iterator[list[object]]:
+    """Each labelled SKAB file has its own fit, and is tried on its later normal frames."""
+    ratios = []
+    for frames, faulty in datasets.skab_experiments():
+        training, x = np.split(frames, [SKAB_TRAINING])
+        detector, normal = NoveltyDetector(p=p).fit(training), clear_of(faulty[SKAB_TRAINING:])
+        reached, gross = detector.scan(x).novelty >= -np.log(p), _is_gross(detector, training, x)
+        early = normal & (np.cumsum(faulty[SKAB_TRAINING:]) == 0)
+        parts = reached[normal], gross[normal], reached[early], reached[normal & ~early]
+        ratios.append([part.mean() / p if len(part) else np.nan for part in parts])
+    names = "At the threshold", "Gross faults", "At it before the fault", "At it after the fault"
+    for name, column in zip(names, np.transpose(ratios), strict=True):
+        files = column[~np.isnan(column)]
+        yield [name, files.mean(), np.median(files), f"{(files > 2).sum()} of {len(files)}"]
+
+
 def _ramp_rows() -> Iterator[list[object]]:
     training, names = skab_split().training[0], datasets.skab_normal().columns
     detector = NoveltyDetector().fit(training)
-    for j in np.flatnonzero(detector.model.channels["ar1"]):
+    for j in np.flatnonzero(is_unsettled(detector.model.any_bounds)):
         yield [names[j], *(ramp_alarms_from(detector, training, j, sign) for sign in (1, -1))]
 
 
@@ -124,12 +154,17 @@ def _stream_rows() -> Iterator[list[object]]:
 def main() -> None:
     print_table(
         "Observed over target share of normal windows (90% interval), faulty windows caught",
-        ["Data", "Window", "p", "edge_mevt", "Paper's Weibull", "Training quantile", "libspot"],
+        ["Data", "Window", "p", "edge_mevt", "Paper's Weibull", *ON_THE_DENSITY],
         _share_rows(),
     )
     print_table(
+        "SKAB, 400-row fits: share of normal frames over p = 0.01",
+        ["Normal frames", "Mean of the files", "Median file", "Files above 2"],
+        _short_fit_rows(),
+    )
+    print_table(
         "SKAB: training ranges beyond a channel's range from which a slow ramp stays in alarm",
-        ["Drifting channel", "Rising", "Falling"],
+        ["Unsettled channel", "Rising", "Falling"],
         _ramp_rows(),
     )
     print_table(

@@ -10,6 +10,7 @@ import pandas as pd
 from edge_mevt.arrays import Floats, Mask
 
 VITALS = ("HR", "RESP", "SpO2", "ABPMean")
+CAR = ("coolant", "manifold", "rpm", "speed", "intake", "air", "throttle", "pedal D", "pedal E")
 HEALTHY_CYCLES = 50  # of each engine; the source does not label a fault's onset
 TENNESSEE_ONSET = 160
 SKAB_TRAINING = 400
@@ -68,3 +69,28 @@ def skab_experiments() -> list[Labelled]:
     """The 34 labelled runs, with the channels of `skab_normal`."""
     tables = [pd.read_csv(path, sep=";") for path in _files("skab/*/[0-9]*.csv")]
     return [Labelled(t.iloc[:, 1:9].to_numpy(float), t["anomaly"].to_numpy() > 0) for t in tables]
+
+
+def rosa() -> tuple[list[Floats], list[Labelled]]:
+    """The rotor rig's healthy runs, and its runs with a fault."""
+    with np.load(_files("rosa/runs.npz")[0]) as archive:
+        runs = {name: archive[name].astype(float) for name in archive}
+    healthy = [run[:, :-1] for name, run in runs.items() if name.startswith("H")]
+    others = [run for name, run in runs.items() if not name.startswith("H")]
+    return healthy, [Labelled(run[:, :-1], run[:, -1] != 0) for run in others]
+
+
+def presplit(name: str) -> list[tuple[Floats, Labelled]]:
+    """For each file of gecco, batadal or asd: its normal training part and its test part."""
+    parts = []
+    for path in _files(f"{name}/*.npz"):
+        with np.load(path) as archive:
+            test = Labelled(archive["test"].astype(float), archive["label"] == 1)
+            parts.append((archive["train"].astype(float), test))
+    return parts
+
+
+def drives() -> list[Floats]:
+    """CAR in every tenth row, since the logger repeats each reading for about a second."""
+    tables = [pd.read_csv(path).dropna() for path in _files("kit_obd2/*.csv")]
+    return [t.filter(regex="^(?!Time|Ambient)").to_numpy(float)[::10] for t in tables]

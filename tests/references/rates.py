@@ -11,6 +11,7 @@ from tests.references import datasets
 from tests.references.datasets import HEALTHY_CYCLES, Labelled
 
 _FAILING_CYCLES = 20
+_RECOVERY = 30  # frames after a fault, in which a window may still hold it
 _BLOCKS = 10  # that a lone test recording is resampled in
 
 # For each full window of a recording, whether it reaches the threshold.
@@ -83,6 +84,12 @@ def ramp_alarms_from(detector: NoveltyDetector, training: Floats, j: int, sign: 
     x[:, j] += sign * np.linspace(0, 6, len(x)) * np.ptp(training[:, j])
     beyond = (sign * x[:, j] - (sign * training[:, j]).max()) / np.ptp(training[:, j])
     return float(beyond[~detector.scan(x).alarm].max(initial=0))
+
+
+def clear_of(faulty: Mask) -> Mask:
+    """The frames that are neither faulty nor just after a fault."""
+    padded = np.r_[np.zeros(_RECOVERY, bool), faulty]
+    return ~np.lib.stride_tricks.sliding_window_view(padded, _RECOVERY + 1).any(axis=1)
 
 
 def onsets(alarm: Mask) -> int:
