@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import IsolationForest
@@ -21,35 +21,17 @@ Scorer = Callable[[Floats], Floats]
 Method = Callable[[Sequence[Floats]], Scorer]
 
 
-class Ours(NamedTuple):
-    settings: dict[str, Any]
-    columns: Sequence[int] | slice = slice(None)
-
-    def fit(self, training: Sequence[Floats]) -> NoveltyDetector:
-        return NoveltyDetector(**self.settings).fit([x[:, self.columns] for x in training])
-
-    def __call__(self, training: Sequence[Floats]) -> Scorer:
-        detector = self.fit(training)
-        return lambda x: np.nan_to_num(detector.scan(x[:, self.columns]).novelty)
+def ours(training: Sequence[Floats], **settings: Any) -> Scorer:
+    detector = NoveltyDetector(**settings).fit(training)
+    return lambda x: np.nan_to_num(detector.scan(x).novelty)
 
 
-DEFAULTS = Ours({})
-
-# Each was chosen after seeing its test results.
-_STEADY = {"components": 1, "drift": "off"}
-SKAB = Ours({"window": 30, "rank": 8, "p": 0.01, **_STEADY}, [0, 1, 2, 3, 6, 7])  # no temperatures
-TENNESSEE = Ours({"window": 20, "rank": 5, **_STEADY})
-ICU = Ours({"window": 10, "rank": 5, "components": 6, "drift": "off"}, [VITALS.index("ABPMean")])
-ICU_ALL_VITALS = Ours({"window": 30, "rank": 15, **_STEADY})
-CMAPSS = Ours({"window": 20, "rank": 10, "components": 6, "drift": "off"})
-
-
-def _peer(learn: Callable[[Floats], Scorer], columns: Any, training: Sequence[Floats]) -> Scorer:
+def _peer(learn: Callable[[Floats], Scorer], training: Sequence[Floats]) -> Scorer:
     """No peer takes missing readings, so they get the channel's median."""
-    rows = np.concatenate(training)[:, columns]
+    rows = np.concatenate(training)
     median = np.nanmedian(rows, axis=0)
     score = learn(rows[~np.isnan(rows).any(axis=1)])
-    return lambda x: score(np.where(np.isnan(x[:, columns]), median, x[:, columns]))
+    return lambda x: score(np.where(np.isnan(x), median, x))
 
 
 def isolation_forest(rows: Floats) -> Scorer:
@@ -78,20 +60,12 @@ def half_space_trees(rows: Floats) -> Scorer:
     )
 
 
-def peers(columns: Any = slice(None), suffix: str = "") -> dict[str, Method]:
-    learners = {
-        "Isolation forest": isolation_forest,
-        "Plain mixture": plain_mixture,
-        "Half-space trees": half_space_trees,
-    }
-    return {name + suffix: partial(_peer, learn, columns) for name, learn in learners.items()}
-
-
-def _contenders(chosen: Ours) -> dict[str, Method]:
-    methods = {"edge_mevt, configured": chosen, "edge_mevt, defaults": DEFAULTS, **peers()}
-    if chosen.columns != slice(None):
-        methods |= peers(chosen.columns, ", our columns")
-    return methods
+PEERS: dict[str, Method] = {
+    "Isolation forest": partial(_peer, isolation_forest),
+    "Plain mixture": partial(_peer, plain_mixture),
+    "Half-space trees": partial(_peer, half_space_trees),
+}
+METHODS: dict[str, Method] = {"edge_mevt": ours, **PEERS}
 
 
 def skab_scores(flags: Mask, faulty: Mask) -> list[str]:
@@ -104,16 +78,12 @@ def skab_rows() -> Iterator[list[object]]:
     runs = datasets.skab_experiments()
     faulty = np.concatenate([run.faulty[SKAB_TRAINING:] for run in runs])
     parts = [np.split(run.frames, [SKAB_TRAINING]) for run in runs]
-    rate = None
-    for name, method in _contenders(SKAB).items():
-        if isinstance(method, Ours):
-            scans = (method.fit([head]).scan(rest[:, method.columns]) for head, rest in parts)
-            flags = np.concatenate([verdicts.alarm for verdicts in scans])
-            rate = rate or flags[~faulty].mean()
-        else:
-            scores = np.concatenate([_standardised(method([a]), a, b) for a, b in parts])
-            flags = scores > np.quantile(scores[~faulty], 1 - rate)
-        yield [name, *skab_scores(flags, faulty)]
+    alarm = np.concatenate([NoveltyDetector().fit(head).scan(rest).alarm for head, rest in parts])
+    yield ["edge_mevt", *skab_scores(alarm, faulty)]
+    for name, method in PEERS.items():
+        scores = np.concatenate([_standardised(method([a]), a, b) for a, b in parts])
+        threshold = np.quantile(scores[~faulty], 1 - alarm[~faulty].mean())
+        yield [name, *skab_scores(scores > threshold, faulty)]
 
 
 def _standardised(score: Scorer, training: Floats, test: Floats) -> Floats:
@@ -172,23 +142,22 @@ def main() -> None:
     print_table(
         "Tennessee Eastman, at 1% false alarms on the normal test run",
         ["Method", "Mean missed rate", "False alarms before the faults"],
-        tennessee_rows(_contenders(TENNESSEE)),
+        tennessee_rows(METHODS),
     )
-    single = {"window": 1, "components": 1, "tail": "single-frame", "drift": "off"}
-    on_all_vitals = {
-        "Single frame": Ours(single),
-        "Paper's Z1, 30 frames": Ours(single | {"window": 30, "tail": "weibull"}),
-        "edge_mevt, four vitals": ICU_ALL_VITALS,
+    gaussian = partial(ours, components=1, drift="off")
+    papers: dict[str, Method] = {
+        "Single frame": partial(gaussian, window=1, tail="single-frame"),
+        "Paper's Z1, 30 frames": partial(gaussian, window=30, tail="weibull"),
     }
     print_table(
         "ICU, at 90% of hypotension time detected",
         ["Method", "Controls' alert time", "Cut"],
-        icu_rows(on_all_vitals | _contenders(ICU) | {"Plain pressure limit": _pressure_limit}),
+        icu_rows(papers | METHODS | {"Plain pressure limit": _pressure_limit}),
     )
     print_table(
         "C-MAPSS FD002: median cycles of warning, at 1% false alarms",
         ["Method", "Unbroken until failure", "From the first alarm"],
-        cmapss_rows(_contenders(CMAPSS)),
+        cmapss_rows(METHODS),
     )
 
 
