@@ -6,11 +6,12 @@ A frame's score is the sum of the squared excesses. Lanes hold neighbouring sign
 
 from numba import float32, int32
 
+from kernels.bounds import is_outside
 from kernels.density import HUGE, ZERO, clip, greater, lesser
 from kernels.layout import TEST_WORDS, abi, as_tests, signal_count
 from kernels.signals import FAST, INSTANT, JOINT, SLOW, Bank, row
 from kernels.support.build import COMPONENT_LANES, inlined
-from kernels.support.lanes import Int, Real, any_lane, component_lanes, where
+from kernels.support.lanes import Int, Real, component_lanes, where
 from kernels.support.memory import (
     Record,
     as_floats,
@@ -29,6 +30,12 @@ _TIE_BREAK = float32(0.01)  # of the mixture's score, to order the frames that p
 def tests_of(bank: Bank, span: Int) -> Record:
     count = signal_count(bank.n)
     return as_tests(at(bank.tests, span * TEST_WORDS * count), count)
+
+
+@inlined
+def is_ordinary(bank: Bank, span: Int, i: Int, x: Real) -> bool:
+    test = tests_of(bank, span)
+    return not is_outside(x, load_like(x, at(test.low, i)), load_like(x, at(test.high, i)))
 
 
 @inlined
@@ -66,13 +73,16 @@ def run_tests(bank: Bank) -> Real:
     for i in range(int32(0), signal_count(bank.n), int32(COMPONENT_LANES)):
         x = as_vectors(now)[i]
         fast, slow = average(bank, i, x)
+        if is_ordinary(bank, INSTANT, i, x) and (
+            is_ordinary(bank, FAST, i, fast) and is_ordinary(bank, SLOW, i, slow)
+        ):
+            continue
         a, b, c = (
             excess(bank, INSTANT, i, x),
             excess(bank, FAST, i, fast),
             excess(bank, SLOW, i, slow),
         )
         evidence[0] = a * a + b * b + c * c
-        if any_lane(evidence[0] > ZERO):
-            for lane in range(int32(COMPONENT_LANES)):  # in order, so that any width gives one sum
-                score += as_floats(evidence)[lane]
+        for lane in range(int32(COMPONENT_LANES)):  # in order, so that any width gives one sum
+            score += as_floats(evidence)[lane]
     return lesser(score, HUGE)
