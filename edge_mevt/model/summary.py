@@ -217,7 +217,8 @@ def _checks(model: Model) -> Rows:
         yield "Please check", "that the most extreme episodes in the logs were normal:"
     for episode in training.extremes[:_LISTED]:
         where = episode.where or f"recording {episode.recording}, frame {episode.frame}"
-        size = rounded(episode.score / model.alarm_level)
+        times = episode.score / model.alarm_level
+        size = rounded(times) if times < 1e6 else "over a million"
         aside = f"; left out, and the like {'will' if episode.alarms else 'may not'} alarm"
         aside = aside if episode.set_aside else ""
         yield "", f"{where}: {model.names[episode.channel]}, {size} times the alarm level{aside}"
