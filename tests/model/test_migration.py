@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from edge_mevt import EdgeMevtError, load
+from edge_mevt.arrays import runs
 from edge_mevt.model.codec import for_device
 
 FOLDER = Path(__file__).with_name("format-1")
@@ -32,6 +33,17 @@ def test_a_model_still_gives_its_bits_and_its_summary(kind, tmp_path):
     assert {zlib.crc32(released_fields(one.scan(x))) for one in (old, new)} == {expected}
     assert new.summary() == old.summary()
     assert "no metadata" not in old.summary()
+
+
+def test_a_model_with_drift_still_gives_its_alarms():
+    x = SAWTOOTH / [50, 200] + np.arange(3000)[:, None] * [0, 1 / 75]
+    x[500:520, 1] += 3
+    x[1000:1010, 0] += 5
+    starts, stops = runs(load(FOLDER / "drift.mevt").scan(x).alarm)
+    assert (starts.tolist(), stops.tolist()) == (
+        [500, 1000, 1787],
+        [550, 1039, 3000],
+    )  # as 0.1.0 gave
 
 
 @pytest.mark.parametrize("kind", ["blank", "peaks"])
