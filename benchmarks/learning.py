@@ -3,10 +3,8 @@
 All but the bearings and the fan is simulated. See docs/learning.md.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +17,8 @@ from edge_mevt.export.bundle import bundle
 from edge_mevt.logs.bands import Recipe
 from edge_mevt.stats.peaks import Posterior, top_values
 from edge_mevt.stats.published import classical_gumbel
+from tests.references.datasets import data_files
+from tests.references.simulated import noise
 
 P = 0.01
 SET = 10  # frames
@@ -36,12 +36,6 @@ RATES: dict[str, dict[str, Any]] = {
 }
 
 Rows = Iterator[list[object]]
-
-
-def noise(count: int, n: int, seed: int, ar1: float = 0.0) -> Floats:
-    shocks = np.random.default_rng(seed).normal(size=(count, n))
-    shocks[1:] *= np.sqrt(1 - ar1**2)
-    return signal.lfilter([1], [1, -ar1], shocks, axis=0)
 
 
 def set_novelty(detector: PeakDetector, frames: Floats) -> Floats:
@@ -111,16 +105,9 @@ def neighbours(fits: int = 10) -> Rows:
         yield [name, *np.median(least, axis=0)]
 
 
-def data_file(name: str) -> Path:
-    path = Path(os.environ.get("EDGE_MEVT_DATA", "")) / name
-    if not path.is_file():
-        raise SystemExit(f"EDGE_MEVT_DATA must name a folder with {name}")
-    return path
-
-
 def bearing(file: str, decimation: int = 1) -> Floats:
     """The drive end's bands, at 12 kHz."""
-    variables = io.loadmat(data_file(f"cwru_bearing/{file}"))
+    variables = io.loadmat(data_files(f"cwru_bearing/{file}")[0])
     samples = next(v for name, v in variables.items() if name.endswith("DE_time")).ravel()
     return Recipe(12_000).apply(signal.resample_poly(samples, 1, decimation, padtype="mean"))
 
@@ -141,7 +128,7 @@ def lives() -> Rows:
     """Each bearing is learnt from the first 30% of its snapshots, and the rest run end to end."""
     recipe = Recipe(25_600)
     for name, axis in product(LIVES, range(2)):
-        life = np.load(data_file(f"femto/Bearing{name}.npz"))
+        life = np.load(data_files(f"femto/Bearing{name}.npz")[0])
         snapshots = np.array([recipe.apply(x) for x in life["x_mg"][..., axis].astype(float)])
         learnt, half = len(snapshots) * 3 // 10, len(snapshots) // 2
         minutes_left = (life["t_s"][-1] - life["t_s"]) / 60
@@ -160,7 +147,7 @@ def fan() -> Rows:
     recipe = Recipe(200, 32)
 
     def clips(name: str) -> Floats:
-        samples = np.load(data_file(f"ceiling_fan/fan_0_{name}_weight.npz"))["x"].astype(float)
+        samples = np.load(data_files(f"ceiling_fan/fan_0_{name}_weight.npz")[0])["x"].astype(float)
         return np.array([np.hstack([recipe.apply(x)[:SET] for x in clip.T]) for clip in samples])
 
     for speed in ("low", "high"):

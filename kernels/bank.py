@@ -19,7 +19,7 @@ from kernels.support.memory import (
     at,
     load_like,
     scratch,
-    store_lanes,
+    store,
 )
 
 _FAST_RATE = float32(1 / abi.FAST_SPAN)
@@ -59,8 +59,8 @@ def average(bank: Bank, i: Int, x: Real) -> tuple[Real, Real]:
     low, high = load_like(x, at(signal.tether_low, i)), load_like(x, at(signal.tether_high, i))
     slow = clip(slow, lesser(fast, low), greater(fast, high))
     missing = x != x
-    store_lanes(fast_at, where(missing, was_fast, fast))
-    store_lanes(slow_at, where(missing, was_slow, slow))
+    store(fast_at, where(missing, was_fast, fast))
+    store(slow_at, where(missing, was_slow, slow))
     return where(missing, x, fast), where(missing, x, slow)
 
 

@@ -17,10 +17,10 @@ from kernels.support.memory import (
     as_words,
     at,
     columns_view,
-    load_pointer,
+    load_like,
     null_like,
     record_view,
-    store_pointer,
+    store,
 )
 
 abi = ModuleType("abi")  # numba takes a module's attributes as constants
@@ -235,13 +235,13 @@ def open_model(words: Pointer) -> Model:
 
 @inlined
 def attach(words: Pointer, model_words: Pointer) -> None:
-    store_pointer(at(words, _MODEL_SLOT), model_words)
+    store(at(words, _MODEL_SLOT), model_words)
 
 
 @inlined
 def open_state(words: Pointer) -> tuple[Model, State]:
     """A state and its model. A learner's Gaussian is in the state, and not in the model's file."""
-    model = open_model(load_pointer(at(words, _MODEL_SLOT)))
+    model = open_model(load_like(words, at(words, _MODEL_SLOT)))
     header, n, K, channel, _, body, _, bounds, table = model
     learnt = at(words, words_before_learnt(n))
     lost = as_bytes(at(words, STATUS_WORDS + HISTORY_WORDS * n))

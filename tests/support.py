@@ -3,7 +3,7 @@
 import zlib
 
 import numpy as np
-from scipy import signal, special, stats
+from scipy import special, stats
 
 from edge_mevt import NoveltyDetector, State
 from edge_mevt.model.abi import HEADER
@@ -38,12 +38,6 @@ def log_density(parts, x):
 def standard(n=2, **settings):
     """A detector for n independent standard normal channels."""
     return NoveltyDetector.from_mixture([1], np.zeros((1, n)), np.eye(n)[None], **settings)
-
-
-def noise(count, n=2, seed=0, ar1=0.0):
-    shocks = np.random.default_rng(seed).normal(size=(count, n))
-    shocks[1:] *= np.sqrt(1 - ar1**2)
-    return signal.lfilter([1], [1, -ar1], shocks, axis=0)
 
 
 def roughen(x, seed=0):

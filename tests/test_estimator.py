@@ -14,7 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from edge_mevt import EdgeMevtError, NoveltyDetector, PeakDetector, load
-from tests.support import draw, mixture, noise, standard
+from tests.references.simulated import noise
+from tests.support import draw, mixture, standard
 
 
 @pytest.mark.filterwarnings("ignore:Estimator NoveltyDetector does not inherit")

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from edge_mevt import EdgeMevtError, NoveltyDetector, Reason, State, load
-from tests.support import noise, states
+from tests.references.simulated import noise
+from tests.support import states
 
 NAN = np.nan
 

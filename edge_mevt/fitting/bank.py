@@ -67,7 +67,8 @@ def fit_bank(
     tail = Tail.of(len(part), expected, light=SPANS[:, None] > 1)
     bank, weights, peaks = rehearse(mixtures)
     # A mixture that never saw an episode spreads it over every residual. The final one will not.
-    if (foreign := tail.surprised(peaks, part)[:, _ABOVE, INSTANT, Signals.of(n).joint]).any():
+    _, surprised = tail.held_out(peaks, part)
+    if (foreign := surprised[:, _ABOVE, INSTANT, Signals.of(n).joint]).any():
         mixtures = [mixture if new else own for own, new in zip(mixtures, foreign, strict=True)]
         bank, weights, peaks = rehearse(mixtures)
     final, by_part, absorbed = tail.cross_fitted(peaks, part)

@@ -18,7 +18,6 @@ from edge_mevt.model.learnt import SEAL, resealed
 from edge_mevt.model.model import Model
 from edge_mevt.runtime.frames import as_frames
 from edge_mevt.runtime.kernel import Kernel, aligned, host_kernel
-from edge_mevt.runtime.vetting import state_size
 from edge_mevt.text import positions
 
 SPECIALISE_FROM = 10_000  # frames; a shorter job is not worth a compilation of its own
@@ -106,7 +105,7 @@ class Engine:
     def __init__(self, model: Model) -> None:
         data, kernel = for_device(model), host_kernel()
         self.model, self.names, self._words = model, model.given_names, aligned(data)
-        size = state_size(model)
+        size = checked(kernel.state_size(self._words, len(data)))
         state = ffi.new("uint32_t[]", size // 4)
         checked(kernel.init(state, size, self._words, len(data)))
         self.fresh_state = bytes(ffi.buffer(state))

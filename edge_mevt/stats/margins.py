@@ -53,15 +53,12 @@ class Tail:
         growth = np.where(self.light, 1 + self.reach * linear, np.exp(self.reach * hill))
         return Margins(threshold, np.minimum(threshold * growth, _FURTHEST * peaks.max(axis=0)))
 
-    def _without_each(self, peaks: Floats, part: Ints) -> list[Margins]:
-        parts = (part == index for index in range(part.max() + 1))
-        return [self.margins(peaks[~own | own.all()]) for own in parts]
-
-    def surprised(self, peaks: Floats, part: Ints) -> Mask:
-        """By part, where its highest peak is far past the other parts' limit."""
-        others = enumerate(self._without_each(peaks, part))
-        excess = [margins.excess(peaks[part == index].max(axis=0)) for index, margins in others]
-        return np.array(excess) > _SURPRISE
+    def held_out(self, peaks: Floats, part: Ints) -> tuple[list[Margins], Mask]:
+        """By part: the other parts' margins, and where its highest peak is far past their limit."""
+        parts = [part == index for index in range(part.max() + 1)]
+        others = [self.margins(peaks[~own | own.all()]) for own in parts]
+        highest = [peaks[own].max(axis=0) for own in parts]
+        return others, np.array(list(map(Margins.excess, others, highest))) > _SURPRISE
 
     def cross_fitted(self, peaks: Floats, part: Ints) -> tuple[Margins, list[Margins], Mask]:
         """The margins of all blocks; those without each part; and where an episode was absorbed.
@@ -69,8 +66,8 @@ class Tail:
         An episode that no other part foresaw is still said to be normal. The limits that it passed
         widen to take it in, so that it need not raise an alarm level which others share.
         """
-        others = self._without_each(peaks, part)
-        absorbed = np.logical_or.reduce(self.surprised(peaks, part))
+        others, surprised = self.held_out(peaks, part)
+        absorbed = np.logical_or.reduce(surprised)
         threshold, limit = self.margins(peaks)
         widened = np.maximum(threshold + (peaks.max(axis=0) - threshold) / _ABSORBED, limit)
         return Margins(threshold, np.where(absorbed, widened, limit)), others, absorbed

@@ -86,23 +86,6 @@ def null_like(typing_context: Any, pointer: Any) -> Any:
     return pointer(pointer), lambda context, *_: context.get_constant_null(pointer)
 
 
-@intrinsic
-def load_pointer(typing_context: Any, slot: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(builder.bitcast(values[0], values[0].type.as_pointer()), align=4)
-
-    return slot(slot), generate
-
-
-@intrinsic
-def store_pointer(typing_context: Any, slot: Any, pointer: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[1], builder.bitcast(values[0], values[1].type.as_pointer()), align=4)
-        return context.get_dummy_value()
-
-    return types.none(slot, pointer), generate
-
-
 @intrinsic(prefer_literal=True)
 def copy_words(typing_context: Any, target: Any, source: Any, count: Any) -> Any:
     """A fixed number of them, without a loop."""
@@ -150,7 +133,7 @@ def gather(typing_context: Any, pointer: Any, stride: Any) -> Any:
 
 @intrinsic
 def load_like(typing_context: Any, prototype: Any, pointer: Any) -> Any:
-    """As many consecutive floats as `prototype` has lanes."""
+    """A value of that type, such as lanes or a pointer, from word-aligned memory."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(builder.bitcast(values[1], values[0].type.as_pointer()), align=4)
@@ -159,7 +142,7 @@ def load_like(typing_context: Any, prototype: Any, pointer: Any) -> Any:
 
 
 @intrinsic
-def store_lanes(typing_context: Any, pointer: Any, value: Any) -> Any:
+def store(typing_context: Any, pointer: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[1], builder.bitcast(values[0], values[1].type.as_pointer()), align=4)
         return context.get_dummy_value()

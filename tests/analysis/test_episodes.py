@@ -7,7 +7,7 @@ from edge_mevt.analysis.report.probe import extremity, normal_span
 from edge_mevt.model.abi import VERDICT
 from edge_mevt.runtime.stream import Verdicts
 from tests.references.rig import rig
-from tests.support import noise
+from tests.references.simulated import noise
 
 
 def tallied(*runs, chunk=7):

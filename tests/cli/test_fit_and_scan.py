@@ -9,7 +9,7 @@ import pytest
 
 from edge_mevt import NoveltyDetector, load
 from tests.references.rig import RIG, rig, troubled_rig
-from tests.support import noise
+from tests.references.simulated import noise
 
 
 def write_log(path, x, names, labels=None):

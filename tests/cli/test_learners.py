@@ -7,7 +7,7 @@ from scipy import io, signal
 
 from edge_mevt import PeakDetector, State, load
 from edge_mevt.logs.bands import Recipe
-from tests.support import noise
+from tests.references.simulated import noise
 
 RATE = 8000
 HEALTHY = 0.05 * noise(8 * RATE, 1)[:, 0]

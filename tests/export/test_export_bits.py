@@ -12,7 +12,8 @@ from edge_mevt.model.abi import FEATURE, STATUS, VERDICT
 from edge_mevt.model.bounds import is_unsettled, with_role
 from edge_mevt.model.codec import for_device
 from tests.references.datasets import icu
-from tests.support import draw, mixture, noise, roughen, standard
+from tests.references.simulated import noise
+from tests.support import draw, mixture, roughen, standard
 
 
 @pytest.fixture(scope="module", params=["simulated", "real"])

@@ -5,7 +5,7 @@ import pytest
 
 from edge_mevt import NoveltyDetector, PeakDetector
 from edge_mevt.arrays import runs
-from tests.support import noise
+from tests.references.simulated import noise
 
 FAULT = noise(500, seed=9) + np.array([8, 0])
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge_mevt import NoveltyDetector
-from tests.support import noise
+from tests.references.simulated import noise
 
 FRAMES, START, GRACE = 1200, 400, 100
 SINCE = np.arange(FRAMES - START)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_mevt import NoveltyDetector
-from tests.support import noise
+from tests.references.simulated import noise
 
 KINDS = ["offset", "ramp", "spike", "noise"]
 LEAD, COURSE = 300, 96  # frames before a fault, and of it

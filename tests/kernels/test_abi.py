@@ -11,7 +11,8 @@ from edge_mevt import NoveltyDetector, PeakDetector
 from edge_mevt.model.abi import HEADER, STATUS, VERDICT, ffi
 from edge_mevt.model.codec import encode, for_device
 from edge_mevt.runtime.kernel import aligned, host_kernel
-from tests.support import mixture, noise, resealed, roughen, standard
+from tests.references.simulated import noise
+from tests.support import mixture, resealed, roughen, standard
 
 KERNEL = host_kernel()
 MODEL = NoveltyDetector.from_mixture(*mixture(3, 2), window=7).model

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from edge_mevt import NoveltyDetector, State
-from tests.support import noise, standard, states
+from tests.references.simulated import noise
+from tests.support import standard, states
 
 NAN, CALM, FAR = np.nan, [0.1, 0.2], [9.0, 0.3]
 

@@ -17,7 +17,8 @@ from edge_mevt.model.table import Table
 from edge_mevt.runtime.kernel import host_kernel
 from edge_mevt.runtime.stream import SPECIALISE_FROM, Engine
 from tests.references import bank as reference
-from tests.support import draw, mixture, noise, roughen
+from tests.references.simulated import noise
+from tests.support import draw, mixture, roughen
 
 LOAD, CURRENT, FLOW, HUM, WEAR, METER = range(6)
 HUM_LIMIT = 58

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from edge_mevt import EdgeMevtError, NoveltyDetector, State, load
-from tests.support import draw, mixture, noise, states
+from tests.references.simulated import noise
+from tests.support import draw, mixture, states
 
 
 def test_it_learns_numpys_mean_and_covariance():

@@ -4,7 +4,8 @@ from scipy import stats
 
 from edge_mevt import EdgeMevtError, PeakDetector, Reason, State, load
 from edge_mevt.arrays import runs
-from tests.support import noise, states
+from tests.references.simulated import noise
+from tests.support import states
 
 C3, D3 = 0.5968, 0.6746  # the Gumbel constants of claims 9 and 46, for m = 3
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from edge_mevt import NoveltyDetector
 from edge_mevt.runtime.stream import Stream
-from tests.support import draw, mixture, noise, roughen, standard
+from tests.references.simulated import noise
+from tests.support import draw, mixture, roughen, standard
 
 
 def brute_force(detector, x):

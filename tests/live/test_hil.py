@@ -13,7 +13,8 @@ from firmware_bridge.device import Device, Refused
 from firmware_bridge.link import Link
 from firmware_bridge.packets import Kind, encode
 from tests.firmware_bridge.bench import vitals_model
-from tests.support import noise, resealed, standard
+from tests.references.simulated import noise
+from tests.support import resealed, standard
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,8 @@ from tests.firmware_bridge.bench import (
     vitals_model,
 )
 from tests.references.rig import RIG, rig, troubled_rig
-from tests.support import noise, standard, states
+from tests.references.simulated import noise
+from tests.support import standard, states
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from edge_mevt.logs.corpus import read_corpus
 from edge_mevt.logs.reader import ReadOptions
 from firmware_bridge.sensor import play
 from tests.firmware_bridge.bench import TIMEOUT, Board, line_from, piped, started, until
-from tests.support import noise
+from tests.references.simulated import noise
 
 
 @pytest.fixture

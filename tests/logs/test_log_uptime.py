@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support import noise
+from tests.references.simulated import noise
 
 ROWS = 600
 RNG = np.random.default_rng(0)

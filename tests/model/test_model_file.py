@@ -14,7 +14,8 @@ from edge_mevt.model.codec import encode, for_device
 from edge_mevt.model.file import parse
 from edge_mevt.model.metadata import Metadata
 from edge_mevt.runtime.kernel import aligned, host_kernel
-from tests.support import mixture, noise, resealed
+from tests.references.simulated import noise
+from tests.support import mixture, resealed
 
 
 @given(

@@ -21,7 +21,7 @@ class Labelled(NamedTuple):
     faulty: Mask
 
 
-def _files(pattern: str) -> list[Path]:
+def data_files(pattern: str) -> list[Path]:
     folder = os.environ.get("EDGE_MEVT_DATA")
     if not (folder and (paths := sorted(Path(folder).glob(pattern)))):
         raise SystemExit(f"EDGE_MEVT_DATA must name a folder with {pattern}: see docs/accuracy.md")
@@ -31,7 +31,7 @@ def _files(pattern: str) -> list[Path]:
 def icu(group: str) -> list[Labelled]:
     """VITALS by the minute, NaN with the probe off. Group C1 has no hypotension, H1 does."""
     patients = []
-    for path in _files(f"physionet2009_hypotension/{group}/*.csv"):
+    for path in data_files(f"physionet2009_hypotension/{group}/*.csv"):
         table = pd.read_csv(path, quotechar="'", dtype=str)[list(VITALS)]
         readings = table.apply(pd.to_numeric, errors="coerce").to_numpy(float)
         readings = readings[1:] if table["HR"][0] == "bpm" else readings
@@ -49,31 +49,31 @@ def _hypotension(pressure: Floats) -> Mask:
 
 def cmapss(subset: str) -> list[Floats]:
     """Simulated engines, each run to failure: 3 settings and 21 sensors a cycle."""
-    table = np.loadtxt(_files(f"cmapss/train_{subset}.txt*")[0])
+    table = np.loadtxt(data_files(f"cmapss/train_{subset}.txt*")[0])
     return np.split(table[:, 2:], np.flatnonzero(np.diff(table[:, 0])) + 1)
 
 
 def tennessee() -> tuple[Floats, Floats, list[Labelled]]:
     """The simulated plant's training run, its normal test run, and its 21 faulty runs."""
-    training = np.loadtxt(_files("tennessee_eastman/d00.dat")[0]).T
-    normal, *faults = map(np.loadtxt, _files("tennessee_eastman/d??_te.dat"))
+    training = np.loadtxt(data_files("tennessee_eastman/d00.dat")[0]).T
+    normal, *faults = map(np.loadtxt, data_files("tennessee_eastman/d??_te.dat"))
     return training, normal, [Labelled(x, np.arange(len(x)) >= TENNESSEE_ONSET) for x in faults]
 
 
 def skab_normal() -> pd.DataFrame:
     """The pump rig's fault-free run."""
-    return pd.read_csv(_files("skab/anomaly-free/*.csv")[0], sep=";", index_col="datetime")
+    return pd.read_csv(data_files("skab/anomaly-free/*.csv")[0], sep=";", index_col="datetime")
 
 
 def skab_experiments() -> list[Labelled]:
     """The 34 labelled runs, with the channels of `skab_normal`."""
-    tables = [pd.read_csv(path, sep=";") for path in _files("skab/*/[0-9]*.csv")]
+    tables = [pd.read_csv(path, sep=";") for path in data_files("skab/*/[0-9]*.csv")]
     return [Labelled(t.iloc[:, 1:9].to_numpy(float), t["anomaly"].to_numpy() > 0) for t in tables]
 
 
 def rosa() -> tuple[list[Floats], list[Labelled]]:
     """The rotor rig's healthy runs, and its runs with a fault."""
-    with np.load(_files("rosa/runs.npz")[0]) as archive:
+    with np.load(data_files("rosa/runs.npz")[0]) as archive:
         runs = {name: archive[name].astype(float) for name in archive}
     healthy = [run[:, :-1] for name, run in runs.items() if name.startswith("H")]
     others = [run for name, run in runs.items() if not name.startswith("H")]
@@ -83,7 +83,7 @@ def rosa() -> tuple[list[Floats], list[Labelled]]:
 def presplit(name: str) -> list[tuple[Floats, Labelled]]:
     """For each file of gecco, batadal or asd: its normal training part and its test part."""
     parts = []
-    for path in _files(f"{name}/*.npz"):
+    for path in data_files(f"{name}/*.npz"):
         with np.load(path) as archive:
             test = Labelled(archive["test"].astype(float), archive["label"] == 1)
             parts.append((archive["train"].astype(float), test))
@@ -92,5 +92,5 @@ def presplit(name: str) -> list[tuple[Floats, Labelled]]:
 
 def drives() -> list[Floats]:
     """CAR in every tenth row, since the logger repeats each reading for about a second."""
-    tables = [pd.read_csv(path).dropna() for path in _files("kit_obd2/*.csv")]
+    tables = [pd.read_csv(path).dropna() for path in data_files("kit_obd2/*.csv")]
     return [t.filter(regex="^(?!Time|Ambient)").to_numpy(float)[::10] for t in tables]
