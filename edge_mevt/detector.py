@@ -78,10 +78,10 @@ class NoveltyDetector(Detector):
         self.missing, self.hold, self.latch = missing, hold, latch
         self.context, self.limits = context, limits
 
-    def _learn(self, recordings: Sequence[Recording], names: Sequence[str]) -> Model:
+    def _learn(self, recordings: Sequence[Recording], names: Sequence[str], settings: Any) -> Model:
         from edge_mevt.fitting.pipeline import model_from_recordings
 
-        return model_from_recordings(recordings, names, Settings(**self.get_params()))
+        return model_from_recordings(recordings, names, settings)
 
     @classmethod
     def from_mixture(
@@ -169,6 +169,8 @@ class PeakDetector(Detector):
         As for `NoveltyDetector`.
     """
 
+    _settings = PeakSettings
+
     def __init__(
         self,
         set_size: int = 10,
@@ -190,10 +192,10 @@ class PeakDetector(Detector):
         self.false_alarms, self.rate = false_alarms, rate
         self.missing, self.hold, self.latch = missing, hold, latch
 
-    def _learn(self, recordings: Sequence[Recording], names: Sequence[str]) -> Model:
+    def _learn(self, recordings: Sequence[Recording], names: Sequence[str], settings: Any) -> Model:
         from edge_mevt.fitting.peaks import peak_model
 
-        return peak_model(recordings, names, PeakSettings(**self.get_params()))
+        return peak_model(recordings, names, settings)
 
     @classmethod
     def blank(cls, channels: int | Sequence[str], **settings: Any) -> Self:

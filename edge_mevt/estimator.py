@@ -10,35 +10,47 @@ from edge_mevt.arrays import Floats, Ints
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.files import PathLike
 from edge_mevt.fitting.training import Recording
+from edge_mevt.logs.gaps import frame_rate
 from edge_mevt.model.file import write_model
 from edge_mevt.model.model import Model
-from edge_mevt.model.settings import check_channel_count
+from edge_mevt.model.settings import PeakSettings, Settings, check_channel_count
 from edge_mevt.model.summary import describe
 from edge_mevt.runtime.frames import as_frames, column_names
-from edge_mevt.runtime.stream import Engine, Stream, Verdicts, with_learnt
+from edge_mevt.runtime.stream import Engine, Stream, Verdicts, scan_stretches, with_learnt
+from edge_mevt.runtime.timed import Timed
 from edge_mevt.text import numbered
 
 
 class Detector:
     engine_: Engine
+    _settings: type[Settings | PeakSettings] = Settings
 
     def fit(self, X: Any, y: Any = None, *, channels: Sequence[str] | None = None) -> Self:
         """Learns from a 2-D array or DataFrame of normal frames, or a list with one per recording.
 
-        `channels` names an array's columns, or chooses a DataFrame's. `y` is ignored.
+        `channels` names an array's columns, or chooses a DataFrame's. A time column or a
+        time index gives the rate and the gaps. `y` is ignored.
         """
         several = isinstance(X, list | tuple) and len(X) > 0 and _is_table(X[0])
-        tables = X if several else [X]
-        names = list(channels) if channels is not None else column_names(tables[0])
-        arrays = [as_frames(table, names) for table in tables]
+        timed = [Timed.of(table) for table in (X if several else [X])]
+        names = list(channels) if channels is not None else column_names(timed[0].table)
+        arrays = [as_frames(one.table, names)[one.order] for one in timed]
         if len(widths := {array.shape[1] for array in arrays}) > 1:
             raise EdgeMevtError(
                 f"the recordings differ in their number of channels: {sorted(widths)}"
             )
-        recordings = [Recording(array) for array in arrays]
-        return self._adopt(self._learn(recordings, checked_names(names, arrays[0].shape[1])))
+        parameters = self.get_params()
+        if parameters.get("rate") is None:
+            parameters["rate"] = frame_rate(np.concatenate([one.steps for one in timed]))
+        settings = self._settings(**parameters)
+        recordings = [
+            Recording(array, one.gaps(settings.span))
+            for array, one in zip(arrays, timed, strict=True)
+        ]
+        names = checked_names(names, arrays[0].shape[1])
+        return self._adopt(self._learn(recordings, names, settings))
 
-    def _learn(self, recordings: Sequence[Recording], names: Sequence[str]) -> Model:
+    def _learn(self, recordings: Sequence[Recording], names: Sequence[str], settings: Any) -> Model:
         raise TypeError("fit a NoveltyDetector or a PeakDetector")
 
     def _adopt(self, model: Model) -> Self:
@@ -63,8 +75,11 @@ class Detector:
         return self.model.names
 
     def scan(self, X: Any) -> Verdicts:
-        """Scores a recording from a fresh state."""
-        return self.stream().scan(X)
+        """Scores a recording from a fresh state, which a gap in a DataFrame's times renews."""
+        timed = Timed.of(X)
+        frames = as_frames(timed.table, self.model.given_names)[timed.order]
+        stretches = np.split(frames, timed.gaps(self.model.span))
+        return Verdicts(scan_stretches(self.stream(), stretches).records[timed.order])
 
     def stream(self) -> Stream:
         """A fresh state, to push frames or chunks through."""
@@ -85,13 +100,13 @@ class Detector:
 
     def score_samples(self, X: Any) -> Floats:
         """ln p of the window that ends at each frame. A frame without a verdict is -inf."""
-        frames = as_frames(X, self.model.given_names)
+        frames = as_frames(Timed.of(X).table, self.model.given_names)
         if frames.shape[1] != self.n_features_in_:
             raise EdgeMevtError(
                 f"X has {frames.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        return -np.nan_to_num(self.scan(frames).novelty.astype(float), nan=np.inf, posinf=np.inf)
+        return -np.nan_to_num(self.scan(X).novelty.astype(float), nan=np.inf, posinf=np.inf)
 
     def decision_function(self, X: Any) -> Floats:
         """Negative past the alarm level."""

@@ -28,12 +28,14 @@ def ports_present() -> str:
 
 class Link:
     def __init__(self, url: str, baud: int) -> None:
-        self.url = url
+        scheme = url.lower().partition("://")[0]
+        self.url, self.is_remote = url, scheme in ("socket", "rfc2217")
+        write_timeout = None if scheme == "rfc2217" else _WRITE_TIMEOUT  # which pyserial's lacks
         try:
             self._port = serial.serial_for_url(
-                url, baud, timeout=POLL, write_timeout=_WRITE_TIMEOUT, exclusive=True
+                url, baud, timeout=POLL, write_timeout=write_timeout, exclusive=True
             )
-        except (OSError, ValueError, OverflowError) as error:
+        except (OSError, ValueError, OverflowError, TypeError) as error:
             raise BridgeError(f"cannot open {url}: {_cause(error)}\n{ports_present()}") from None
         # With a descriptor to wait on, one read takes all that has come. `in_waiting` cannot
         # do that on a socket, where it says only 0 or 1.

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from firmware_bridge.lines import parse
 from firmware_bridge.link import POLL
 from firmware_bridge.packets import encode_readings
+from firmware_bridge.text.labels import fields_of
 
 
 def play(
@@ -20,8 +20,9 @@ def play(
     stopped: Callable[[], bool],
 ) -> int:
     """Sends each frame at its time from the start, and returns how many were sent."""
-    trial = parse(",".join(f"{name}:0" for name in names))
-    labels = [f"{name}:" if trial and list(trial.labels) == list(names) else "" for name in names]
+    trial = fields_of(",".join(f"{name}:0" for name in names))
+    readable = [field.label for field in trial] == list(names)
+    labels = [f"{name}:" * readable for name in names]
     write(b"\0" if binary else b"\n")  # a reader drops all before the first boundary that it sees
     start, sent = time.monotonic(), 0
     for moment, frame in timed_frames:

@@ -4,22 +4,31 @@ import re
 import struct
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Self
 
 from firmware_bridge import BridgeError
-from firmware_bridge.lines import Assembler, LineSplitter, canonical, discover, parse
 from firmware_bridge.link import POLL, STANDARD_INPUT, Link, LinkLost, StandardInput
-from firmware_bridge.packets import MAX_ENCODED, VERSION, Kind, PacketDecoder, Sequencer
+from firmware_bridge.packets import VERSION, Kind, PacketDecoder, Sequencer
+from firmware_bridge.text.account import Frame
+from firmware_bridge.text.assembler import Assembler, Record
+from firmware_bridge.text.cells import canonical
+from firmware_bridge.text.discovery import REPEATS, discover
+from firmware_bridge.text.lines import GARBLED, TAIL, LineSplitter, is_cut_off
+
+ALL_USED = "no errors"
 
 _RETRY = 0.3  # seconds between tries at an unplugged port
-_SURVEY_RECORDS, _SURVEY_REPEATS = 1000, 4
-_BANNER_LINES = 20  # with addresses in them, as an ESP32 prints several alike when it boots
-_PACKET_LIKE = re.compile(rb"\0[^\0]{0,2}\x01[^\0]{0,%d}" % MAX_ENCODED)
-_ERRORS = ("lost", "corrupt", "repeated", "restarts", "unmatched", "overlong", "reconnects")
+_SURVEY_RECORDS = 1000
+_PACKET_LIKE = chr(VERSION)  # with which every packet begins
+_ERRORS = (
+    *("lost", "corrupt", "repeated", "restarts", "reconnects"),
+    *("garbled", "unmatched", "unreadable", "overlong"),
+)
+# A network peer can die without a word, so a silent connection is made anew after so many seconds.
+_FIRST_PATIENCE, _LAST_PATIENCE = 5.0, 60.0
+_LULL = 0.5  # seconds of quiet on a new connection, after which a line can only be beginning
 
-Frame = list[float]
-Record = str | Frame  # a line of text, or a packet's readings
 Arrival = tuple[Sequence[Record], float]  # what one read brought, and when
 
 
@@ -33,14 +42,16 @@ class Receiver:
             Link(url, baud) if self.is_port else StandardInput()
         )
         self.ended = False  # only standard input does
-        self._binary, self._last_line = False, ""
+        self._binary, self._recent = False, deque[str](maxlen=TAIL)
         self._earlier: Counter[str] = Counter()
         self._begin()
-        self._next_try = 0.0
+        self._next_try, self._patience = 0.0, _FIRST_PATIENCE
+        self.connections = 1
 
     def _begin(self) -> None:
         self._lines, self._packets = LineSplitter(mid_stream=self.is_port), PacketDecoder()
-        self._sequencer, self._behind = Sequencer(), b""
+        self._sequencer, self._suspects = Sequencer(), list[str]()
+        self._heard, self._redialled = time.monotonic(), False
 
     def __enter__(self) -> Self:
         return self
@@ -53,17 +64,14 @@ class Receiver:
     def connected(self) -> bool:
         return self._link is not None
 
-    @property
-    def reconnects(self) -> int:
-        return self._earlier["reconnects"]
-
     def error_counts(self) -> Counter[str]:
         return self._earlier + Counter(
             lost=self._sequencer.lost,
             repeated=self._sequencer.repeated,
             restarts=self._sequencer.restarts,
-            corrupt=self._packets.corrupt,
+            corrupt=self._packets.corrupt * self._binary,
             overlong=self._lines.overlong,
+            partial=self._lines.partial,
         )
 
     def poll(self) -> Sequence[Record]:
@@ -73,20 +81,20 @@ class Receiver:
             return []
         try:
             data = self._link.read()
-        except EOFError:  # a file's last line may lack its newline
-            self.ended, data = True, b"\n"
+        except EOFError:
+            self.ended = True
+            return self._last_line()
         except LinkLost:
-            self._link.close()
-            self._link, self._earlier = None, self.error_counts()
-            self._begin()
+            self._hang_up()
             return []
+        self._mind_silence(bool(data))
         packets = self._packets.feed(data)
         if version := self._packets.other_version:
             raise BridgeError(f"{self.url} speaks version {version} of the protocol, not {VERSION}")
         self._binary = self._binary or self._packets.intact > 0
         if not self._binary:
-            lines = self._lines.feed(self._without_packets(data))
-            self._last_line = lines[-1] if lines else self._last_line
+            lines = self._without_packets(self._lines.feed(data))
+            self._recent.extend(lines[-TAIL:])
             return lines
         fresh = (
             p.payload for p in packets if p.kind == Kind.READINGS and self._sequencer.is_new(p)
@@ -98,16 +106,56 @@ class Receiver:
         if not self.connected:
             return "the port is gone; waiting for it to come back"
         check = "; check the device and --baud" * self.is_port
-        if self._last_line and not self._binary and parse(self._last_line) is None:
-            return f"the last line, {self._last_line[:80]!r}, holds no readings{check}"
+        if self._recent and not self._binary:
+            last = self._recent[-1]
+            if GARBLED.search(last) or not discover([last])[0]:
+                return f"the last line, {last[:80]!r}, holds no readings{check}"
         return f"no readings are arriving{check}"
 
-    def _without_packets(self, data: bytes) -> bytes:
-        """Blanks what begins like a packet: a damaged one may hold digits between newlines."""
-        seen = self._behind + data
-        self._behind = seen[-MAX_ENCODED:]
-        blanked = _PACKET_LIKE.sub(lambda match: bytes(len(match[0])), seen)
-        return blanked[len(seen) - len(data) :]
+    def _last_line(self) -> list[str]:
+        """A file's may lack its newline."""
+        last, lines = self._lines.end(), self._suspects[1:]
+        if self._binary:
+            return []
+        if is_cut_off(last, self._recent):
+            self._earlier["partial"] += 1
+        elif last:
+            lines.append(last)
+        return lines
+
+    def _without_packets(self, lines: list[str]) -> list[str]:
+        """A damaged packet may hold digits between newlines, so a line after one waits."""
+        if not self._suspects and _PACKET_LIKE not in "".join(lines):
+            return lines
+        passed = []
+        for line in lines:
+            if GARBLED.search(line) or (self._suspects and "\ufffd" in line):
+                self._earlier["garbled"] += len(self._suspects[1:])
+                self._suspects = [line] if self._suspects or _PACKET_LIKE in line else []
+                passed.append(line)
+            elif len(self._suspects) == 1:
+                self._suspects.append(line)
+            else:
+                passed, self._suspects = [*passed, *self._suspects[1:], line], []
+        return passed
+
+    def _mind_silence(self, broken: bool) -> None:
+        silence = time.monotonic() - self._heard
+        if broken:
+            if self._redialled and silence > _LULL:
+                self._lines = LineSplitter(mid_stream=False)
+            self._heard, self._redialled = time.monotonic(), False
+            self._patience = max(self._patience, min(3 * silence, _LAST_PATIENCE))
+        elif isinstance(self._link, Link) and self._link.is_remote and silence > self._patience:
+            self._patience = min(2 * self._patience, _LAST_PATIENCE)
+            self._hang_up()
+            self._reconnect()
+
+    def _hang_up(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link, self._earlier = None, self.error_counts()
+        self._begin()
 
     def _reconnect(self) -> None:
         time.sleep(POLL)
@@ -118,44 +166,60 @@ class Receiver:
             except BridgeError:
                 return
             self._earlier["reconnects"] += 1
+            self.connections += 1
+            self._heard, self._redialled = time.monotonic(), self._link.is_remote
 
 
 class FrameSource:
     """Frames of the wanted channels, in their order."""
 
     def __init__(
-        self, receiver: Receiver, channels: Sequence[str], fields: Sequence[str] = ()
+        self,
+        receiver: Receiver,
+        channels: Sequence[str],
+        fields: Sequence[str] = (),
+        missing_words: Collection[str] = (),
+        blocks: bool = False,
     ) -> None:
         """`fields` names the values of a bare line or a packet, if they are not just `channels`."""
         given = set(map(canonical, fields))
         if fields and (lacking := [name for name in channels if canonical(name) not in given]):
             raise BridgeError(f"the fields do not include {', '.join(lacking)}")
-        self.receiver, self.channels, self._fields = receiver, channels, fields
-        self._reconnects, self._unmatched = receiver.reconnects, 0
-        self._assembler = Assembler(channels, fields, mid_stream=receiver.is_port)
+        self.receiver, self._connections = receiver, 0
+        self.assembler = Assembler(channels, fields, missing_words, blocks)
 
     def poll(self) -> list[Frame]:
-        return self.frames(self.receiver.poll())
+        return self.frames(self.receiver.poll(), final=self.receiver.ended)
 
-    def frames(self, records: Sequence[Record]) -> list[Frame]:
-        if self._reconnects != self.receiver.reconnects:  # half a frame must not outlive its port
-            self._reconnects = self.receiver.reconnects
-            self._unmatched += self._assembler.misfits
-            self._assembler = Assembler(self.channels, self._fields, mid_stream=True)
-        frames = self._assembler.feed(records)
-        return frames + self._assembler.flush() if self.receiver.ended else frames
+    def frames(self, records: Sequence[Record], final: bool) -> list[Frame]:
+        """Half a frame must not outlive its port. A header does, since it may not come again."""
+        if self.receiver.is_port and self._connections != self.receiver.connections:
+            self._connections = self.receiver.connections
+            self.assembler.labelled.resynchronise()
+        return self.assembler.feed(records, final)
 
     def error_counts(self) -> dict[str, int]:
-        counts = self.receiver.error_counts()
-        counts["unmatched"] = self._unmatched + self._assembler.misfits
+        counts = self.receiver.error_counts() + self.assembler.account.counts
         return {name: counts[name] for name in _ERRORS}
 
+    def report(self) -> str:
+        """The link's errors, and all else that has gone unused."""
+        account = self.assembler.account
+        unused, partial = +account.unused, self.receiver.error_counts() + account.counts
+        labels = ", ".join(name for name, _ in unused.most_common(8))
+        counts = self.error_counts() | {
+            "partial": partial["partial"],
+            "lines of text": account.counts["messages"],
+            f"values not used ({labels})": unused.total(),
+        }
+        said = (f"{count:,} {what}" for what, count in counts.items() if count)
+        return re.sub(r"\b(1 line|1 value)s", r"\1", ", ".join(said)) or ALL_USED
+
     def diagnosis(self) -> str:
-        unmatched, wanted = self._assembler.unmatched, ", ".join(self.channels)
-        if not (unmatched and self.receiver.connected):
+        sent, wanted = self.assembler.account.last_misfit, ", ".join(self.assembler.channels)
+        if not (sent and self.receiver.connected):
             return self.receiver.diagnosis()
-        sent = ", ".join(unmatched.labels)[:200] or f"{len(unmatched.values)} values"
-        advice = "" if unmatched.labels else "; name its values with --fields"
+        advice = "; name its values with --fields" * sent.endswith(" values")
         return f"the device sends {sent}, but the channels are {wanted}{advice}"
 
 
@@ -163,7 +227,7 @@ class Survey:
     """Finds a device's channels in its first output, and keeps that output meanwhile."""
 
     def __init__(self, frames_wanted: int | None = None) -> None:
-        self._wanted = frames_wanted or _SURVEY_REPEATS
+        self._wanted = frames_wanted or REPEATS
         self.arrivals: deque[Arrival] = deque(maxlen=_SURVEY_RECORDS)
 
     def channels(self, arrivals: Iterable[Arrival]) -> list[str]:
@@ -174,18 +238,14 @@ class Survey:
             if records:
                 self.arrivals.append((records, moment))
                 names, repeats = self._guess()
-            if repeats >= _SURVEY_REPEATS or (repeats >= self._wanted and not records):
+            if repeats >= REPEATS or (repeats >= self._wanted and not records):
                 break
         return names
 
     def _guess(self) -> tuple[list[str], int]:
-        """A boot message can hold numbers too, but only readings come round again."""
-        seen = [record for records, _ in self.arrivals for record in records][-_SURVEY_RECORDS:]
+        seen = [record for records, _ in self.arrivals for record in records]
+        del seen[_SURVEY_RECORDS:-_SURVEY_RECORDS]
         if widths := Counter(len(record) for record in seen if not isinstance(record, str)):
             width, repeats = widths.most_common(1)[0]
             return [f"x{j}" for j in range(width)], repeats
-        lines = list(map(str, seen))
-        if sum("0x" in line for line in lines) <= _BANNER_LINES:
-            lines = [line for line in lines if "0x" not in line]
-        shapes = Counter((*f.labels, len(f.values)) for f in map(parse, lines) if f)
-        return discover(lines), max(shapes.values(), default=0)
+        return discover(list(map(str, seen)))

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run one to a core
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 from edge_mevt.cli.main import main
 from edge_mevt.logs import text
+from edge_mevt.logs.corpus import Corpus, read_corpus
+from edge_mevt.logs.options import ReadOptions
 
 settings.register_profile(
     "seeded",
@@ -67,3 +70,28 @@ def cli(capsys):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(text, "BLOCK", 2000)
+
+
+class Read(NamedTuple):
+    corpus: Corpus
+    names: list
+    frames: np.ndarray
+    lines: list
+    notes: str
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Reads a path, or text or bytes as the file log.csv."""
+
+    def run(content, columns=None, **options):
+        path = content
+        if isinstance(content, str | bytes):
+            path = tmp_path / "log.csv"
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        corpus = read_corpus([path], columns, ReadOptions(**options), keep_sparse=False)
+        frames = np.concatenate([recording.frames for recording in corpus.recordings])
+        lines = [line for recording in corpus.recordings for line in recording.lines.tolist()]
+        return Read(corpus, corpus.names, frames, lines, "\n".join(corpus.notes))
+
+    return run

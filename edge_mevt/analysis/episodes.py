@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from edge_mevt.arrays import Floats
 from edge_mevt.model.abi import Reason, State
 from edge_mevt.runtime.reasons import in_words
 from edge_mevt.runtime.stream import Verdicts
@@ -67,9 +68,8 @@ class Tally:
         self.onsets = np.zeros(max(State) + 1, int)
         self._state = 0
 
-    def add(self, verdicts: Verdicts, rate: float | None, when: Callable[[int], str]) -> None:
-        """`when` says where a frame of these verdicts is."""
-        period = 1 / (rate or np.nan)
+    def add(self, verdicts: Verdicts, seconds: Floats, when: Callable[[int], str]) -> None:
+        """`seconds` is the time that led up to each frame, and `when` says where one is."""
         state = np.ascontiguousarray(verdicts.state)
         bounds = np.r_[0, np.flatnonzero(state[1:] != state[:-1]) + 1, len(state)]
         states = state[bounds[:-1]]
@@ -81,13 +81,15 @@ class Tally:
                     if (room := room - 1) < 0:
                         break
                     self.episodes.append(Episode(code, self.frames + start, when(start)))
-                self._extend(code, start, Verdicts(verdicts.records[start:stop]), period)
+                self._extend(
+                    code, start, Verdicts(verdicts.records[start:stop]), seconds[start:stop]
+                )
         self.episodes.sort(key=lambda episode: episode.start)
         np.add.at(self.frames_in, states, np.diff(bounds))
         np.add.at(self.onsets, states[int(states[0] == self._state) :], 1)
         self.frames, self._state = self.frames + len(state), int(states[-1])
         self.degraded += int(np.count_nonzero(verdicts.degraded))
-        self.seconds += len(state) * period
+        self.seconds += float(seconds.sum())
 
     def notable(self, most: int) -> list[Episode]:
         """In time order, with the graver taking precedence. Brief dropouts would only bury them."""
@@ -95,13 +97,14 @@ class Tally:
         chosen = sorted(notable, key=lambda episode: ABNORMAL.index(episode.state))[:most]
         return sorted(chosen, key=lambda episode: episode.start)
 
-    def _extend(self, code: State, start: int, verdicts: Verdicts, period: float) -> None:
+    def _extend(self, code: State, start: int, verdicts: Verdicts, seconds: Floats) -> None:
         episode = next(e for e in reversed(self.episodes) if e.state == code)
         if (
             episode.start + episode.frames == self.frames + start
         ):  # else it was one too many to list
+            lead = seconds[0] if episode.frames else np.median(seconds)  # a gap is not its doing
             episode.frames += len(verdicts)
-            episode.seconds += len(verdicts) * period
+            episode.seconds += float(lead + seconds[1:].sum())
             episode.peak = max(episode.peak, float(np.nan_to_num(verdicts.novelty).max()))
             episode.causes.update(_causes(verdicts))
 

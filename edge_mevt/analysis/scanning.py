@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from edge_mevt.analysis.episodes import Tally
 from edge_mevt.arrays import Floats
 from edge_mevt.estimator import Detector
-from edge_mevt.logs.cells import PADDING
-from edge_mevt.logs.clock import frame_rate
 from edge_mevt.logs.columns import Column
-from edge_mevt.logs.gaps import is_gap
-from edge_mevt.logs.reader import Block, Log, Part, ReadOptions
+from edge_mevt.logs.gaps import Restarts, frame_rate
+from edge_mevt.logs.reader import Block, Log, Part
 from edge_mevt.logs.recordings import gather
 from edge_mevt.model.abi import VERDICT
 from edge_mevt.model.model import Model
@@ -28,7 +25,7 @@ class Scan:
     def __init__(self, detector: Detector, log: Log) -> None:
         self.log, self._detector = log, detector
         self.tallies: dict[str, Tally] = {}
-        self._streams: dict[str, Stream] = {}
+        self._streams: dict[str, tuple[Stream, Restarts]] = {}
         self._logged_rate: float | None = None
         self._restarts = 0
 
@@ -38,11 +35,10 @@ class Scan:
                 self._read_rate(np.concatenate([part.steps for part in block.parts]))
             records = np.empty(len(block.frames), VERDICT)
             for part in block.parts:
-                verdicts = self._score(block.frames[part.rows], part)
-                records[part.rows] = verdicts.records
                 tally = self.tallies.setdefault(part.recording, Tally())
-                rate = self._logged_rate or self._detector.model.rate
-                tally.add(verdicts, rate, partial(when, block, part))
+                verdicts = self._score(block.frames[part.rows], part, tally.frames)
+                records[part.rows] = verdicts.records
+                tally.add(verdicts, self._seconds(part), partial(when, block, part))
             yield block, Verdicts(records)
         if self._restarts:
             self.log.notes.append(
@@ -54,13 +50,20 @@ class Scan:
         if rate and (warning := rate_mismatch(rate, self._detector.model)):
             self.log.notes.append(warning)
 
-    def _score(self, frames: Floats, part: Part) -> Verdicts:
+    def _seconds(self, part: Part) -> Floats:
+        """What each frame adds to the duration. Where the log does not say, a usual period."""
+        period = 1 / (self._logged_rate or self._detector.model.rate or np.nan)
+        steps = part.steps if self._logged_rate else part.periods * period
+        return np.where(steps >= 0, steps, period)
+
+    def _score(self, frames: Floats, part: Part, first: int) -> Verdicts:
         if part.recording not in self._streams:
-            self._streams[part.recording] = self._detector.stream()
-        stream = self._streams[part.recording]
-        restarts = np.flatnonzero(is_gap(part.periods, self._detector.model.span))
-        self._restarts += len(restarts)
-        return scan_stretches(stream, np.split(frames, restarts))
+            span = self._detector.model.span
+            self._streams[part.recording] = self._detector.stream(), Restarts(span)
+        stream, restarts = self._streams[part.recording]
+        gaps = restarts.among(part.periods, first)
+        self._restarts += len(gaps)
+        return scan_stretches(stream, np.split(frames, gaps))
 
 
 def _columns(log: Log, model: Model) -> list[Column | None]:
@@ -68,22 +71,15 @@ def _columns(log: Log, model: Model) -> list[Column | None]:
 
 
 def read_stretches(
-    model: Model,
-    path: Path,
-    options: ReadOptions,
-    most: int | None = None,
-    label: str | None = None,
-) -> tuple[list[list[Floats]], list[str]]:
-    """Each recording of a log, cut at its gaps in time, and the reader's notes.
+    model: Model, log: Log, most: int | None = None, label: str | None = None
+) -> list[list[Floats]]:
+    """Each recording of a log, cut at its gaps in time.
 
     `most` stops after so many frames, and `label` adds that column after the channels.
     """
-    with Log(path, options) as log:
-        found = gather(log, [*_columns(log, model), *log.named([label] if label else [])], most)
-    return [np.split(logged.frames, logged.gaps(model.span)) for logged in found], log.notes
+    found = gather(log, [*_columns(log, model), *log.named([label] if label else [])], most)
+    return [np.split(logged.frames, logged.gaps(model.span)) for logged in found]
 
 
 def when(block: Block, part: Part, index: int) -> str:
-    row = index if isinstance(part.rows, slice) else int(part.rows[index])
-    time = None if block.times is None else block.times[row]
-    return f"line {block.lines[row]}" if time is None else str(time).strip(PADDING + "[]")
+    return block.when(part.rows, index)[1]

@@ -7,11 +7,11 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from edge_mevt.logs.cells import PADDING
 from edge_mevt.logs.reader import Block
 from edge_mevt.runtime.columns import verdict_columns
 from edge_mevt.runtime.stream import Verdicts
 from edge_mevt.text import FORMULA, as_cell
+from firmware_bridge.text.cells import PADDING
 
 
 class ScoresFile:

@@ -8,11 +8,11 @@ import numpy as np
 import typer
 
 from edge_mevt.analysis.episodes import Tally
-from edge_mevt.cli import common
 from edge_mevt.cli.common import say
 from edge_mevt.cli.scan import say_tally
 from edge_mevt.detector import NoveltyDetector
 from edge_mevt.files import replacing
+from edge_mevt.outputs import PICTURE, check_outputs
 
 
 def demo(
@@ -28,7 +28,7 @@ def demo(
     from edge_mevt import simulation
     from edge_mevt.analysis.plotting import timeline_figure
 
-    common.refuse_overwriting([output], [])
+    check_outputs({PICTURE: output})
     rng = np.random.default_rng(2)
     say("Learning from three days of a simulated stable patient, for one false alarm a day.\n")
     normal = [simulation.stable_patient(12 * simulation.HOUR, rng) for _ in range(6)]
@@ -40,7 +40,8 @@ def demo(
     )
     frames = simulation.eventful_patient(rng)
     verdicts, tally = detector.scan(frames), Tally()
-    tally.add(verdicts, simulation.RATE, lambda frame: str(timedelta(seconds=frame)))
+    seconds = np.full(len(frames), 1 / simulation.RATE)
+    tally.add(verdicts, seconds, lambda frame: str(timedelta(seconds=frame)))
     say_tally("Simulated patient", tally, detector.channels)
 
     hours = np.arange(len(frames)) / simulation.HOUR

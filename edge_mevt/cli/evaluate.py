@@ -1,19 +1,22 @@
 """`evaluate`."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge_mevt.cli import common
+from edge_mevt.cli import common, reading
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.files import replacing
+from edge_mevt.logs.options import ReadOptions
+from edge_mevt.outputs import PICTURE, check_outputs
 from edge_mevt.runtime.vetting import load_model
 from edge_mevt.text import duration, percent, rounded
 
 
+@reading.reads_logs
 def evaluate(
     model: common.ModelPath,
     files: common.Files,
@@ -23,28 +26,23 @@ def evaluate(
         typer.Option("-o", "--output", metavar="CURVES.png", help="Alert time against threshold."),
     ] = None,
     json: common.Json = False,
-    separator: common.Separator = None,
-    decimal: common.Decimal = None,
-    time: common.Time = None,
-    by: common.By = None,
-    absent: common.Absent = None,
-    missing: common.MissingWords = None,
+    missing: reading.MissingWords = None,
+    *,
+    options: ReadOptions,
 ) -> None:
     """Measure a model on labelled logs, beside simpler methods and other windows."""
     from edge_mevt.analysis import evaluation
     from edge_mevt.analysis.scanning import read_stretches
-    from edge_mevt.logs.reader import log_files
+    from edge_mevt.logs.folders import log_files, open_logs
 
     loaded, paths, recordings = load_model(model), log_files(files), []
-    common.refuse_overwriting([output], [model, *paths])
-    options = common.read_options(separator, decimal, time, by, absent, missing or [])
+    check_outputs({PICTURE: output}, [model, *paths])
+    options = reading.with_words(options, missing)
+    options = replace(reading.for_model(options, loaded), channels=[*loaded.names, label])
     with common.working("Reading", len(paths)) as progress:
-        for done, path in enumerate(paths, 1):
-            found, notes = read_stretches(
-                loaded, path, common.for_model(options, loaded), label=label
-            )
-            recordings += found
-            common.say_notes(path, notes)
+        for done, log in enumerate(open_logs(files, options, common.say_note), 1):
+            recordings += read_stretches(loaded, log, label=label)
+            common.say_notes(log.path, log.notes)
             progress(done)
     outcome, curves = evaluation.evaluate(loaded, recordings)
     if output:

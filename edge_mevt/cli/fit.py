@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edge_mevt.cli import common
+from edge_mevt.cli import common, reading
 from edge_mevt.cli.common import listed, say, say_json
 from edge_mevt.cli.limits import merged_limits, parse_limit
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.like import check_like, is_migrated, settings_like
 from edge_mevt.fitting.training import Recording
+from edge_mevt.logs.options import ReadOptions
 from edge_mevt.model.file import write_model
 from edge_mevt.model.model import Model
 from edge_mevt.model.settings import TAILS, Settings
 from edge_mevt.model.summary import as_json, describe, smallest_faults
+from edge_mevt.outputs import MODEL, check_outputs
 from edge_mevt.runtime.vetting import load_model
 from edge_mevt.text import plural, positions
 
@@ -39,6 +41,7 @@ FalseAlarms = Annotated[str | None, option("Instead of --p: 1/day, 2/week.", "RA
 Latch = Annotated[bool, typer.Option("--latch", help="Hold alarms until acknowledged.")]
 
 
+@reading.reads_logs
 def fit(
     files: common.Files,
     output: Output,
@@ -65,16 +68,13 @@ def fit(
         Path | None, option("Keep this model's shape and settings, for its firmware.", "MODEL")
     ] = None,
     json: common.Json = False,
-    separator: common.Separator = None,
-    decimal: common.Decimal = None,
-    time: common.Time = None,
-    by: common.By = None,
-    absent: common.Absent = None,
+    *,
+    options: ReadOptions,
 ) -> None:
     """Learn a model from logs of normal behaviour."""
     from edge_mevt.fitting.pipeline import model_from_recordings
     from edge_mevt.logs.corpus import read_corpus
-    from edge_mevt.logs.reader import log_files
+    from edge_mevt.logs.folders import log_files
 
     asked = given(window=window, rank=rank, p=p, rate=rate, latch=latch)
     asked |= given(false_alarms=false_alarms, components=components, density=density, tail=tail)
@@ -86,20 +86,21 @@ def fit(
     old = load_model(like) if like else None
     settings = settings_like(old, asked) if old else Settings(**asked)
     markers, words = markers_and_words(missing or [])
-    options = common.read_options(separator, decimal, time, by, absent, words)
-    options = common.for_model(options, old) if old else options
+    options = reading.with_words(options, words)
+    options = reading.for_model(options, old) if old else options
+    options = replace(options, period=1 / rate) if rate else options
 
-    paths = log_files(files)
-    common.refuse_overwriting([output], paths)
+    check_outputs({MODEL: output}, log_files(files))
     with common.working("Reading"):
         names = listed(columns) or (old.names if old else None)
-        corpus = read_corpus(paths, names, options, keep_sparse=bool(hold))
+        corpus = read_corpus(files, names, options, keep_sparse=bool(hold))
     rate = rate or corpus.rate() or settings.rate
     settings = replace(settings, rate=rate, **gap_settings(markers, hold, corpus.names))
     settings = replace(settings, limits=merged_limits(settings, limits, corpus.names))
     with common.working("Fitting"):
-        recordings, reading = recordings_of(corpus, settings.window), common.remembered(options)
-        model = model_from_recordings(recordings, corpus.names, settings, reading)
+        recordings = recordings_of(corpus, settings.window)
+        kept = reading.remembered(options, corpus.period)
+        model = model_from_recordings(recordings, corpus.names, settings, kept)
     if old and not is_migrated(old):
         check_like(model, old)
     save_and_report(model, output, json, corpus, old)
@@ -130,7 +131,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def recordings_of(corpus: "Corpus", span: int) -> list[Recording]:
-    return [Recording(one.frames, one.gaps(span).tolist(), one.where) for one in corpus.recordings]
+    return [Recording(one.frames, one.gaps(span), one.where) for one in corpus.recordings]
 
 
 def save_and_report(
@@ -159,7 +160,7 @@ def save_and_report(
 
 def markers_and_words(missing: Sequence[str]) -> tuple[list[str], list[str]]:
     """Numbers, which the kernel must know of, and words, which only the reader meets."""
-    from edge_mevt.logs.cells import is_number
+    from firmware_bridge.text.cells import is_number
 
     items = [item for text in missing for item in listed(text)]
     numbers = [item for item in items if is_number(item.rpartition("=")[2].strip())]

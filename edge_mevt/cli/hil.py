@@ -7,10 +7,12 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from edge_mevt.cli import common, ports
+from edge_mevt.cli import common, ports, reading
 from edge_mevt.cli.common import CHECK_FAILED, say, say_json, say_table
 from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
+from edge_mevt.logs.options import ReadOptions
+from edge_mevt.outputs import MODEL, check_outputs
 from edge_mevt.text import rounded
 from firmware_bridge.device import Device
 from firmware_bridge.emulator import BOARDS, check_tools
@@ -19,6 +21,7 @@ from firmware_bridge.link import Link
 _PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
 
 
+@reading.reads_logs
 def hil(
     model: common.ModelPath,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A log to replay.")],
@@ -36,18 +39,16 @@ def hil(
         Path | None, typer.Option(metavar="MODEL", help="Save what a learning device has learnt.")
     ] = None,
     json: common.Json = False,
-    separator: common.Separator = None,
-    decimal: common.Decimal = None,
-    time: common.Time = None,
-    by: common.By = None,
-    absent: common.Absent = None,
-    missing: common.MissingWords = None,
+    missing: reading.MissingWords = None,
     waveform: common.Waveform = None,
     sample_rate: common.SampleRate = None,
+    *,
+    options: ReadOptions,
 ) -> None:
     """Replay a log through a device, and compare every result with the host's, bit for bit."""
     from edge_mevt.analysis.scanning import read_stretches
     from edge_mevt.live.hil import compare, emulated
+    from edge_mevt.logs.reader import Log
 
     if port and emulate:
         raise EdgeMevtError("give --port or --emulate, not both")
@@ -58,16 +59,16 @@ def hil(
     detector = load(model)
     if save_learnt and not detector.model.body.learn:
         raise EdgeMevtError(f"{model} learns nothing on the device")
-    common.refuse_overwriting([save_learnt], [model, file])
-    options = common.read_options(separator, decimal, time, by, absent, missing or [])
-    options = common.for_model(options, detector.model, waveform, sample_rate)
-    recordings, notes = read_stretches(detector.model, file, options, frames)
-    common.say_notes(file, notes)
+    check_outputs({MODEL: save_learnt}, [model, file])
+    options = reading.with_words(options, missing)
+    options = reading.for_model(options, detector.model, waveform, sample_rate)
+    with Log(file, options) as log:
+        recordings = read_stretches(detector.model, log, frames)
+    common.say_notes(file, log.notes)
     total = sum(len(stretch) for stretches in recordings for stretch in stretches)
     if alter is not None and alter >= total:
         raise EdgeMevtError(f"--alter {alter} is past the last frame, {total - 1}")
     with (
-        ports.exiting_on_sigterm(),  # so that QEMU does not outlive us
         emulated(detector.model, emulate) if emulate else nullcontext(str(port)) as url,
         Link(url, baud) as link,
         common.working("Comparing", total) as progress,

@@ -5,13 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from edge_mevt.cli import common, fit
+from edge_mevt.cli import common, fit, reading
 from edge_mevt.cli.common import listed
 from edge_mevt.cli.fit import option
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.estimator import blank_names
+from edge_mevt.logs.options import ReadOptions
 from edge_mevt.model.metadata import Reading
 from edge_mevt.model.settings import DEFAULT_LEARN, PeakSettings, Settings
+from edge_mevt.outputs import MODEL, check_outputs
 
 SetSize = Annotated[int | None, option("Frames in a set. Default: 10.", "N")]
 Subsample = Annotated[str | None, option("Top values of a set: 3 to 10, or auto. Default: 3.", "M")]
@@ -22,6 +24,7 @@ def _waveform_option(help: str, metavar: str) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel="Waveforms")
 
 
+@reading.reads_logs
 def fit_peaks(
     files: common.Files,
     output: fit.Output,
@@ -52,40 +55,39 @@ def fit_peaks(
     fft_size: Annotated[
         int | None, _waveform_option("Samples in each spectrum. Default: 256.", "N")
     ] = None,
-    separator: common.Separator = None,
-    decimal: common.Decimal = None,
-    time: common.Time = None,
-    by: common.By = None,
+    *,
+    options: ReadOptions,
 ) -> None:
     """Learn a peak detector from normal logs, or from vibration waveforms."""
     from edge_mevt.fitting.peaks import peak_model
     from edge_mevt.logs.bands import Recipe
     from edge_mevt.logs.corpus import read_corpus
-    from edge_mevt.logs.reader import log_files
-    from edge_mevt.logs.waveform import SUFFIXES, as_bands, read_waveform
+    from edge_mevt.logs.folders import are_waveforms, log_files
+    from edge_mevt.logs.waveform import as_bands, read_waveform
 
     asked = fit.given(set_size=set_size, subsample=subsample, side=side, method=method)
     asked |= fit.given(p=p, false_alarms=false_alarms, tail=tail, learn=learn, latch=latch)
     settings = PeakSettings(**asked)
     markers, words = fit.markers_and_words(missing or [])
     paths, recipe = log_files(files), None
-    common.refuse_overwriting([output], paths)
-    options = common.read_options(separator, decimal, time, by, None, words)
-    reading = common.remembered(options)
+    check_outputs({MODEL: output}, paths)
+    options = reading.with_words(options, words)
+    kept = reading.remembered(options)
     spectrum = fit.given(sample_rate=resample, size=fft_size, bands=bands)
-    if waveform or sample_rate or spectrum or paths[0].suffix.lower() in SUFFIXES:
+    if waveform or sample_rate or spectrum or are_waveforms(files):
         if columns or rate:
             raise EdgeMevtError(
                 "a waveform takes --waveform and --sample-rate, not --columns or --rate"
             )
         if resample is None:
-            spectrum["sample_rate"] = read_waveform(paths[0], waveform, sample_rate, options)[1]
+            first = next((path for path in paths if are_waveforms([path])), paths[0])
+            spectrum["sample_rate"] = read_waveform(first, waveform, sample_rate, options)[1]
         recipe = Recipe(**spectrum)
-        reading = replace(reading, bands=recipe, waveform=waveform)
+        kept = replace(kept, bands=recipe, waveform=waveform)
         options = as_bands(options, recipe, waveform, sample_rate)
     with common.working("Fitting"):
         corpus = read_corpus(
-            paths, recipe.names if recipe else listed(columns), options, keep_sparse=bool(hold)
+            files, recipe.names if recipe else listed(columns), options, keep_sparse=bool(hold)
         )
         settings = replace(
             settings,
@@ -93,7 +95,7 @@ def fit_peaks(
             **fit.gap_settings(markers, hold, corpus.names),
         )
         recordings = fit.recordings_of(corpus, settings.set_size)
-        model = peak_model(recordings, corpus.names, settings, reading)
+        model = peak_model(recordings, corpus.names, settings, replace(kept, period=corpus.period))
     fit.save_and_report(model, output, json, corpus)
 
 
@@ -123,7 +125,7 @@ def blank(
     from edge_mevt.fitting.blank import blank_model
     from edge_mevt.fitting.blank_peaks import blank_peak_model
 
-    common.refuse_overwriting([output], [])
+    check_outputs({MODEL: output})
     names = blank_names(int(channels) if channels.isdecimal() else listed(channels))
     for_peaks = fit.given(set_size=set_size, subsample=subsample, side=side)
     for_gaussian = fit.given(window=window, rank=rank)

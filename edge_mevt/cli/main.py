@@ -1,9 +1,13 @@
 """The list of commands, and the one place where an error becomes a message."""
 
 import os
+import signal
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +15,18 @@ from edge_mevt.cli import demo, evaluate, export, fit, hil, learners, monitor, r
 from edge_mevt.cli.common import BAD_INPUT, say
 from edge_mevt.errors import EdgeMevtError
 from firmware_bridge import BridgeError
+
+
+def _until_unread(command: Callable[..., None]) -> Callable[..., None]:
+    """A stream ends quietly when its reader leaves, as `head` does."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        with suppress(BrokenPipeError):
+            command(**arguments)
+
+    return run
+
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -25,7 +41,7 @@ for command in (
     ),
     *(export.export, record.record, record.replay, monitor.monitor, hil.hil),
 ):
-    app.command()(command)
+    app.command()(_until_unread(command))
 
 
 def _show_version(asked: bool) -> None:
@@ -44,6 +60,8 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # SIGTERM unwinds as Ctrl-C does, so that no draft of a file and no emulator is left behind.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="edge-mevt")
     except (EdgeMevtError, BridgeError, OSError, MemoryError) as error:
@@ -52,3 +70,5 @@ def main(arguments: list[str] | None = None) -> None:
             cause = f"{os.fsdecode(error.filename)}: {error.strerror}"
         say(f"error: {cause}", err=True)
         sys.exit(BAD_INPUT)
+    finally:
+        signal.signal(signal.SIGTERM, before)

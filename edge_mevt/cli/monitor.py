@@ -17,7 +17,7 @@ from edge_mevt.live.rows import Rows
 from edge_mevt.runtime.stream import Verdict
 from edge_mevt.text import plural, printable
 from firmware_bridge.outlet import Outlet
-from firmware_bridge.source import FrameSource, Receiver
+from firmware_bridge.source import ALL_USED, FrameSource, Receiver
 
 Sink = Callable[[Sequence[Verdict]], None]
 _LAST_CHANCE = 2.0  # seconds for a stuck reader, once we have been told to stop
@@ -44,7 +44,10 @@ def monitor(
         ports.signalled("SIGUSR1") as acknowledged,
         Receiver(ports.required(port), baud) as receiver,
     ):
-        source = FrameSource(receiver, detector.channels, listed(fields))
+        reading = detector.model.metadata.reading
+        source = FrameSource(
+            receiver, detector.channels, listed(fields), reading.missing_words, bool(reading.axes)
+        )
         watch = Monitor(detector, source, timeout or default_timeout(detector.model.rate), _warn)
         shown = (
             _view(watch) if sys.stdout.isatty() and not json else _rows(watch, json, stop.is_set)
@@ -59,6 +62,8 @@ def monitor(
             watch.finish()
     if receiver.ended and not watch.frames:
         raise EdgeMevtError(f"the input held no frames: {source.diagnosis()}")
+    if (report := source.report()) != ALL_USED:
+        say(f"link: {report}", err=True)
 
 
 def _warn(message: str) -> None:

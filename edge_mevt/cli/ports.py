@@ -1,7 +1,6 @@
 """What the commands that use a port share."""
 
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -52,13 +51,3 @@ def signalled(*names: str) -> Iterator[Flag]:
     finally:
         for number, handler in zip(numbers, before, strict=True):
             signal.signal(number, handler)
-
-
-@contextmanager
-def exiting_on_sigterm() -> Iterator[None]:
-    """Unwinds as Ctrl-C does, where Python would end without cleaning up."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -2,18 +2,20 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge_mevt.cli import common, ports
+from edge_mevt.cli import ports, reading
 from edge_mevt.cli.common import listed, say
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.live.monitoring import describe_errors
-from edge_mevt.live.recording import LogWriter, Recorder, timed_frames
+from edge_mevt.live.log_writer import LogWriter
+from edge_mevt.live.recording import Recorder, timed_frames
+from edge_mevt.logs.options import ReadOptions
+from edge_mevt.outputs import RECORDING, check_outputs
 from edge_mevt.text import plural
 from firmware_bridge.link import STANDARD_INPUT, Link
 from firmware_bridge.source import Receiver
@@ -30,27 +32,24 @@ def record(
     ] = None,
 ) -> None:
     """Write a device's readings to a timestamped log, until Ctrl-C."""
-    common.refuse_overwriting([output], [])
-    if output.is_file() and output.stat().st_size:
-        raise EdgeMevtError(
-            f"{output} exists, and a recording cannot be made again: name a new file"
-        )
+    check_outputs({RECORDING: output})
     with (
         ports.signalled("SIGINT", "SIGTERM") as stop,
         Receiver(ports.required(port), baud) as receiver,
-        output.open("ab") as file,
+        closing(LogWriter(output)) as log,
     ):
         tell = partial(say, err=True)
-        recorder = Recorder(receiver, LogWriter(file), listed(columns), listed(fields), tell)
+        recorder = Recorder(receiver, log, listed(columns), listed(fields), tell)
         recorder.run(stop.is_set, frames)
         if not (recorder.source and recorder.frames):
             if output.is_file() and not output.is_symlink():
                 output.unlink()
             raise EdgeMevtError(f"recorded nothing: {recorder.diagnosis()}")
-    link = describe_errors(recorder.source.error_counts())
+    link = recorder.source.report()
     tell(f"Recorded {plural(recorder.frames, 'frame')} to {output}; link: {link}")
 
 
+@reading.reads_logs
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A log.")],
     port: Annotated[
@@ -66,17 +65,16 @@ def replay(
         typer.Option(min=1e-6, metavar="HZ", help="Frames per second. Default: as logged."),
     ] = None,
     binary: Annotated[bool, typer.Option("--binary", help="Send packets, not text.")] = False,
-    separator: common.Separator = None,
-    decimal: common.Decimal = None,
-    time: common.Time = None,
-    missing: common.MissingWords = None,
+    missing: reading.MissingWords = None,
+    *,
+    options: ReadOptions,
 ) -> None:
     """Play a log onto a port at its true rate, as a stand-in sensor."""
     from edge_mevt.logs.corpus import read_corpus
     from firmware_bridge.sensor import play
 
     port = ports.required(port, "a port, or pty for a new one")
-    options = common.read_options(separator, decimal, time, None, None, missing or [])
+    options = reading.with_words(options, missing)
     corpus = read_corpus([file], listed(columns), options, keep_sparse=True)
     if not (mean_rate := rate or corpus.rate()):
         raise EdgeMevtError(f"{file} has no usable times: give --rate")
@@ -89,7 +87,8 @@ def replay(
 @contextmanager
 def _writer(port: str, baud: int) -> Iterator[Callable[[bytes], object]]:
     if port == STANDARD_INPUT:
-        yield lambda data: (sys.stdout.buffer.write(data), sys.stdout.buffer.flush())
+        with open(sys.stdout.fileno(), "wb", buffering=0, closefd=False) as output:
+            yield output.write
     elif port == "pty":
         from firmware_bridge.sensor import virtual_port
 

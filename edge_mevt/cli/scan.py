@@ -8,15 +8,18 @@ from typing import Annotated, Any
 import typer
 
 from edge_mevt.analysis.episodes import EPISODE_TITLES, Tally, episode_row, headline
-from edge_mevt.cli import common
+from edge_mevt.cli import common, reading
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.detector import load
 from edge_mevt.files import replacing, write_file
+from edge_mevt.logs.options import ReadOptions
 from edge_mevt.model.abi import State
+from edge_mevt.outputs import REPORT, SCORES, check_outputs
 
 _SHOWN = 50  # episodes per recording
 
 
+@reading.reads_logs
 def scan(
     model: common.ModelPath,
     files: common.Files,
@@ -27,24 +30,21 @@ def scan(
         Path | None, typer.Option(metavar="REPORT.html", help="A page that shows why.")
     ] = None,
     json: common.Json = False,
-    separator: common.Separator = None,
-    decimal: common.Decimal = None,
-    time: common.Time = None,
-    by: common.By = None,
-    absent: common.Absent = None,
-    missing: common.MissingWords = None,
+    missing: reading.MissingWords = None,
     waveform: common.Waveform = None,
     sample_rate: common.SampleRate = None,
+    *,
+    options: ReadOptions,
 ) -> None:
     """Score logs with a model, and list the alarms."""
     from edge_mevt.analysis.scanning import Scan
     from edge_mevt.analysis.scores import ScoresFile
-    from edge_mevt.logs.reader import Log, log_files
+    from edge_mevt.logs.folders import log_files, open_logs
 
     detector, paths = load(model), log_files(files)
-    common.refuse_overwriting([output, report], [model, *paths])
-    options = common.read_options(separator, decimal, time, by, absent, missing or [])
-    options = common.for_model(options, detector.model, waveform, sample_rate)
+    check_outputs({SCORES: output, REPORT: report}, [model, *files])
+    options = reading.with_words(options, missing)
+    options = reading.for_model(options, detector.model, waveform, sample_rate)
     results, page = [], None
     if report:
         from edge_mevt.analysis.report.page import Report
@@ -56,11 +56,9 @@ def scan(
             scores = ScoresFile(
                 stack.enter_context(replacing(output)), detector.channels, len(paths) > 1
             )
-        for path in paths:
-            with (
-                Log(path, options) as log,
-                common.working(path.name, path.stat().st_size) as progress,
-            ):
+        for log in open_logs(files, options, common.say_note):
+            path = log.path
+            with common.working(path.name, path.stat().st_size) as progress:
                 scanned = Scan(detector, log)
                 for block, verdicts in scanned:
                     if scores:
@@ -73,7 +71,9 @@ def scan(
                 page.note(str(path), log.notes)
             for name, tally in scanned.tallies.items():
                 results.append(
-                    {"file": str(path), "recording": name} | _as_json(tally, detector.channels)
+                    {"file": str(path), "recording": name}
+                    | _as_json(tally, detector.channels)
+                    | {"notes": log.notes}
                 )
                 if not json:
                     say_tally(f"{path}, {name}" if name else str(path), tally, detector.channels)

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable
 
 from edge_mevt.estimator import Detector
-from edge_mevt.logs.gaps import is_gap
+from edge_mevt.live.pace import Pace, stamp_of
+from edge_mevt.logs.gaps import Restarts, is_gap
 from edge_mevt.model.abi import State
 from edge_mevt.model.summary import rate_mismatch
 from edge_mevt.runtime.stream import Verdict
-from firmware_bridge.source import Frame, FrameSource
+from firmware_bridge.source import FrameSource
+from firmware_bridge.text.account import Frame
 
 SILENCE = Verdict(math.nan, math.nan, State.NO_DATA, alarm=False, degraded=False, channel=-1)
 _LEAST_TIMEOUT, _TIMEOUT_PERIODS = 2.0, 3
@@ -30,7 +32,8 @@ class Monitor:
         self.timeout, self.warn = timeout, warn
         self._last_frame = self._last_row = self._rate_since = time.monotonic()
         self._rate_frames, self._rate_warned, self._next_complaint = 0, False, 0.0
-        self._reported, self._silent = source.error_counts(), False
+        self._restarts, self._pace = Restarts(self.model.span), Pace()
+        self._reported, self._silent = self._troubles(), False
         self.frames = 0
         self.rate: float | None = None
         self.latest: Frame = []
@@ -42,15 +45,25 @@ class Monitor:
             self._report_errors(now)
         if not frames:
             return self._silence(now)
-        periods = (now - self._last_frame) * (self.model.rate or self.rate or 0)
-        if self._silent and is_gap(
-            periods, self.model.span
-        ):  # a shorter lull may be only a buffer's
-            self.stream.reset()
+        verdicts, start = [], 0
+        for gap in self._gaps(len(frames), now):
+            if self._restarts.at(self.frames + gap):
+                verdicts += list(map(self.stream.push, frames[start:gap]))
+                self.stream.reset()
+                start = gap
         self._measure_rate(len(frames), now)
         self._last_frame = self._last_row = now
         self._silent, self.latest, self.frames = False, frames[-1], self.frames + len(frames)
-        return list(map(self.stream.push, frames))
+        return verdicts + list(map(self.stream.push, frames[start:]))
+
+    def _gaps(self, count: int, now: float) -> list[int]:
+        """The new frames that follow a gap: by their own times, or for want of any by ours."""
+        asides = self.source.assembler.account.asides.items()
+        stamps = ((i, stamp_of(aside)) for i, aside in asides if i < count)
+        periods = {i: self._pace.periods(stamp) for i, stamp in stamps if stamp is not None}
+        if self._silent and not periods.get(0, -1) >= 0:  # a shorter lull may be only a buffer's
+            periods = periods | {0: (now - self._last_frame) * (self.model.rate or self.rate or 0)}
+        return sorted(i for i, step in periods.items() if is_gap(step, self.model.span))
 
     def _silence(self, now: float) -> list[Verdict]:
         just_unplugged = not (self._silent or self.source.receiver.connected)
@@ -73,23 +86,24 @@ class Monitor:
     def _judge_rate(self, now: float) -> None:
         self.rate = self._rate_frames / (now - self._rate_since)
         self._rate_since, self._rate_frames = now, 0
-        if not self._rate_warned and (warning := rate_mismatch(self.rate, self.model)):
+        is_live = (
+            self.source.receiver.is_port or not self.source.assembler.account.asides
+        )  # or else a log
+        if is_live and not self._rate_warned and (warning := rate_mismatch(self.rate, self.model)):
             self._rate_warned = True
             self.warn(warning)
 
+    def _troubles(self) -> object:
+        """What is worth a warning when it changes. A field that is never used is so only once."""
+        return self.source.error_counts(), set(self.source.assembler.account.unused)
+
     def _report_errors(self, now: float) -> None:
-        counts = self.source.error_counts()
-        if counts != self._reported:
-            self._reported, self._next_complaint = counts, now + _COMPLAIN_EVERY
-            self.warn(f"link: {describe_errors(counts)}")
+        if (troubles := self._troubles()) != self._reported:
+            self._reported, self._next_complaint = troubles, now + _COMPLAIN_EVERY
+            self.warn(f"link: {self.source.report()}")
 
     def finish(self) -> None:
         """Says what a short run has not had time to."""
         seconds = self._last_frame - self._rate_since
         if not self.rate and self._rate_frames >= _RATE_FRAMES and seconds > _SHORTEST_RUN:
             self._judge_rate(self._last_frame)
-        self._report_errors(0)
-
-
-def describe_errors(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "no errors"

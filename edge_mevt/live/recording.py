@@ -1,50 +1,26 @@
 """From a port to a log, and from a log back to timed frames."""
 
 import itertools
-import os
-import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edge_mevt.text import csv_line, duration
-from firmware_bridge.source import Frame, FrameSource, Receiver, Record, Survey
+from edge_mevt.live.log_writer import LogWriter
+from edge_mevt.live.pace import stamp_of
+from edge_mevt.text import duration
+from firmware_bridge.source import FrameSource, Receiver, Survey
+from firmware_bridge.text.account import Frame
+from firmware_bridge.text.assembler import Record
+from firmware_bridge.text.labels import fields_of, is_reading, unstamped
+from firmware_bridge.text.stamps import is_time
 
 if TYPE_CHECKING:
     from edge_mevt.logs.corpus import Corpus
 
-_SYNC_EVERY, _LEAST_TIMEOUT = 1.0, 5.0  # seconds
-
-
-class LogWriter:
-    """Hands whole lines straight to the system, and has them on the disk within a second."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._on_disk = file, stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        # Times count from here, so a later jump of the wall clock leaves them in order.
-        self._epoch = datetime.now(UTC) - timedelta(seconds=time.monotonic())
-        self._synced, self._unsynced = time.monotonic(), False
-
-    def begin(self, channels: Sequence[str]) -> None:
-        clock = "host time" if "time" in map(str.lower, channels) else "time"
-        self._write(csv_line([clock, *channels]))
-
-    def add(self, frames: Sequence[Frame], moment: float) -> None:
-        stamp = (self._epoch + timedelta(seconds=moment)).isoformat(timespec="microseconds")
-        self._write("".join(f"{stamp},{','.join(map(repr, frame))}\n" for frame in frames))
-
-    def sync(self, at_once: bool = False) -> None:
-        if self._unsynced and (at_once or time.monotonic() - self._synced > _SYNC_EVERY):
-            os.fsync(self._file.fileno())
-            self._synced, self._unsynced = time.monotonic(), False
-
-    def _write(self, text: str) -> None:
-        self._file.write(text.encode())
-        self._file.flush()
-        self._unsynced = self._on_disk
+_LEAST_TIMEOUT = 5.0  # seconds
+_MAX_CHANNELS, _MAX_STRANGERS = 256, 1000
 
 
 class Recorder:
@@ -61,11 +37,13 @@ class Recorder:
         self._receiver, self._log, self._tell = receiver, log, tell
         self._named, self._fields = columns or fields, fields
         self._heard, self._timeout, self._warned = time.monotonic(), _LEAST_TIMEOUT, False
+        self._strangers: dict[str, tuple[int, float]] = {}  # labels seen once: the row, the value
+        self._most: int | None = None
         self.source: FrameSource | None = None
         self.frames = 0
 
     def run(self, stopped: Callable[[], bool], most: int | None) -> None:
-        survey, arrivals = Survey(most), self._arrivals(stopped)
+        survey, arrivals, self._most = Survey(most), self._arrivals(stopped), most
         channels = self._named or survey.channels(arrivals)
         if not channels:
             return
@@ -73,17 +51,49 @@ class Recorder:
         self._log.begin(channels)
         self._tell(f"Recording {', '.join(channels)}")
         for records, moment in itertools.chain(survey.arrivals, arrivals):
-            if frames := source.frames(records)[: most and most - self.frames]:
-                self._log.add(frames, moment)
-                self.frames += len(frames)
-                self._hear(moment)
+            for record in itertools.takewhile(lambda _: self.frames != most, records):
+                self._take(source, record, moment)
             if self.frames == most:
                 break
-            self._log.sync()
-        self._log.sync(at_once=True)
+            self._log.flush()
+        self._write(source, source.frames([], final=True), self._heard)
+        self._log.flush(at_once=True)
 
     def diagnosis(self) -> str:
         return (self.source or self._receiver).diagnosis()
+
+    def _take(self, source: FrameSource, record: Record, moment: float) -> None:
+        """A label that comes round again is a channel, however slow or late."""
+        assembler, strangers = source.assembler, {}
+        if isinstance(record, str) and not (self._named or assembler.bare.table):
+            fields = filter(is_reading, fields_of(unstamped(record.strip())[1]))
+            strangers = {
+                f.label: float(f.value) for f in fields if assembler.labelled.slot_of(f) is None
+            }
+        for label in [label for label in strangers if label in self._strangers]:
+            row, value = self._strangers[label]
+            room = len(assembler.channels) < _MAX_CHANNELS
+            if row < self.frames and room and self._log.widen(label, row, value):
+                assembler.labelled.add_channel(label)
+                assembler.account.unused[label] -= 1
+                self._tell(f"Recording {label} too")
+        self._write(source, source.frames([record], final=False), moment)
+        row = max(self.frames - (not assembler.labelled.waiting), 0)
+        if len(self._strangers) < _MAX_STRANGERS:
+            for label, value in strangers.items():
+                self._strangers.setdefault(label, (row, value))
+
+    def _write(self, source: FrameSource, frames: Sequence[Frame], moment: float) -> None:
+        """What comes through a pipe may be an old log, so there a line's own time is the better."""
+        for i, frame in enumerate(frames[: self._most and self._most - self.frames]):
+            own = not self._receiver.is_port and stamp_of(
+                source.assembler.account.asides.get(i, {})
+            )
+            self._log.add(frame, own if isinstance(own, str) and is_time(own) else moment)
+            self.frames += 1
+        if frames and moment > self._heard:  # a slow sensor is not warned of at every frame
+            self._timeout = max(_LEAST_TIMEOUT, 3 * (moment - self._heard))
+            self._heard, self._warned = moment, False
 
     def _arrivals(self, stopped: Callable[[], bool]) -> Iterator[tuple[Sequence[Record], float]]:
         while not (stopped() or self._receiver.ended):
@@ -91,11 +101,6 @@ class Recorder:
             if not self._warned and time.monotonic() - self._heard > self._timeout:
                 self._warned = True
                 self._tell(f"warning: no frames for {duration(self._timeout)}: {self.diagnosis()}")
-
-    def _hear(self, moment: float) -> None:
-        """A slow sensor is not warned of at every frame."""
-        self._timeout = max(_LEAST_TIMEOUT, 3 * (moment - self._heard))
-        self._heard, self._warned = moment, False
 
 
 def timed_frames(corpus: "Corpus", rate: float, as_logged: bool) -> Iterator[tuple[float, Frame]]:

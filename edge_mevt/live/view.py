@@ -9,7 +9,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from edge_mevt.live.monitoring import SILENCE, Monitor, describe_errors
+from edge_mevt.live.monitoring import SILENCE, Monitor
 from edge_mevt.model.abi import State
 from edge_mevt.runtime.reasons import in_words
 from edge_mevt.runtime.stream import Verdict
@@ -59,17 +59,14 @@ class View:
         blame = f"  {self._cause(verdict)}" if verdict.channel >= 0 else ""
         novelty = "-" if math.isnan(verdict.novelty) else rounded(verdict.novelty, 3)
         rate = f" at {rounded(monitor.rate, 3)} Hz" if monitor.rate else ""
-        link = (
-            describe_errors(monitor.source.error_counts())
-            if monitor.source.receiver.connected
-            else "unplugged"
-        )
+        link = printable(monitor.source.report())
+        link = link if monitor.source.receiver.connected else "unplugged"
         table = Table.grid(padding=(0, 2))
         table.add_row("State", Text.assemble(state, blame, "  (degraded)" * verdict.degraded))
         table.add_row("Novelty", f"{novelty}  (alarm at {rounded(self._level, 3)})")
         table.add_row("", Text.assemble(*map(self._bar, list(self._trace))))
         table.add_row("Last alarm", Text(self._last_alarm or "none"))
-        table.add_row("Link", f"{plural(monitor.frames, 'frame')}{rate}, {link}")
+        table.add_row("Link", Text(f"{plural(monitor.frames, 'frame')}{rate}, {link}"))
         table.add_row("Timeout", f"no-data after {duration(monitor.timeout)} of silence")
         return Group(table, "", self._readings())
 

@@ -1,16 +1,18 @@
-"""From a log's time column to the seconds between its rows."""
+"""From a log's time column to the steps between its rows."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from edge_mevt.arrays import Floats
-from edge_mevt.logs.cells import CLOCK, DATE, PADDING, ZONE, to_numbers
-from edge_mevt.logs.gaps import JITTER
+from edge_mevt.logs.cells import spread_sample, to_numbers
+from edge_mevt.logs.gaps import frame_rate
+from firmware_bridge.text.cells import Gauge
+from firmware_bridge.text.stamps import DAY, ORDERS, halves, instants, shortest, words
 
-_DAY = 86400
 _UNITS = {
     r"ns|nanos(econds?)?": 1e-9,
     r"[uµμ]s(ec)?|micros(econds?)?": 1e-6,
@@ -18,12 +20,22 @@ _UNITS = {
     r"s|secs?|seconds?": 1,
     r"min(ute)?s?": 60,
     r"h|hrs|hours?": 3600,
-    r"days?": _DAY,
+    r"d|days?": DAY,
+}
+# Layouts that fix the unit of a bare number: the time column's name, and another column's.
+_LAYOUTS = {
+    ("timestamp", r"(acc|gyro?|mag)[XYZ]|audio"): 1e-3,  # Edge Impulse
+    ("timestamp", r"timestamp_sample|(roll|pitch|yaw)speed|(q|xyz|gyro_rad)\[0\]"): 1e-6,  # PX4
+    ("X_Value", r".*"): 1,  # LabVIEW
 }
 
 
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def named_unit(name: str) -> float | None:
+    """In seconds."""
+    found = (
+        unit for word in words(name) for key, unit in _UNITS.items() if re.fullmatch(key, word)
+    )
+    return next(found, None)
 
 
 def epoch_unit(time: float) -> float | None:
@@ -31,122 +43,76 @@ def epoch_unit(time: float) -> float | None:
     return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 9e8 < time * unit < 4e9), None)
 
 
+def guess_unit(name: str, times: Floats, columns: Sequence[str]) -> float | None:
+    """For plain numbers whose name gives none. No unit is better than a wrong one."""
+    if not len(times := times[np.abs(times) < 1e30]):
+        return None
+    typical, rate = float(np.median(times)), frame_rate(np.abs(np.diff(times)))
+    if since_1970 := epoch_unit(typical):
+        return since_1970
+    for (own, other), unit in _LAYOUTS.items():
+        if name == own and any(re.fullmatch(other, column) for column in columns):
+            return unit
+    if 3e4 < typical < 7e4 and ("date" in name.lower() or _divides_an_hour(DAY / (rate or 1))):
+        return DAY  # as a spreadsheet counts
+    return 1 if rate and rate > 1 else None  # finer units are counted in whole numbers
+
+
+def _divides_an_hour(seconds: float) -> bool:
+    whole = round(seconds)
+    return not whole or (3600 % whole == 0 and abs(seconds / whole - 1) < 0.01)
+
+
 @dataclass(frozen=True)
 class Clock:
-    """Numbers in some unit, or text in any of several formats.
+    """Numbers that a gauge reads, or else text."""
 
-    Only steps matter, so 01/02 need not be guessed: every order of day and month that fits
-    is kept, and each step is the smallest that any of them gives.
-    """
-
-    formats: tuple[str, ...] = ()
-    unit: float = 1
-    decimal: str = "."
-    remark: str = ""
+    gauge: Gauge | None = None
+    unit: float | None = 1  # in seconds, if it is known
+    orders: tuple[int, ...] = (0,)  # of day, month and year, that may be meant
+    dated: bool = True
 
     @classmethod
-    def of_numbers(cls, name: str, sample: pl.Series, decimal: str) -> "Clock":
-        for pattern, unit in _UNITS.items():
-            if any(re.fullmatch(pattern, word) for word in words(name)):
-                return cls(unit=unit, decimal=decimal)
-        typical = to_numbers(sample, decimal).fill_nan(None).quantile(0.5) or 0.0
-        if since_1970 := epoch_unit(typical):
-            return cls(unit=since_1970, decimal=decimal)
-        if "date" in name.lower() and 3e4 < typical < 7e4:  # a spreadsheet's day count
-            return cls(unit=_DAY, decimal=decimal)
-        return cls(decimal=decimal, remark=f"took {name!r} to be in seconds; if not, give --rate")
-
-    @classmethod
-    def of_text(cls, sample: pl.Series) -> "Clock | None":
+    def of_text(cls, cells: pl.Series) -> "Clock | None":
         """None if the clock is broken."""
-        sample = sample.drop_nulls().str.strip_chars(PADDING)
-        sample = sample.gather_every(1 + len(sample) // 200)
-        formats = dict.fromkeys(f for i in (0, len(sample) // 2) for f in _formats(sample[i]))
-        parsed = {f: int(np.isfinite(cls((f,)).seconds(sample)).sum()) for f in formats}
-        enough = max(0.9 * max(parsed.values(), default=0), len(sample) / 2)
-        usable = tuple(f for f, count in parsed.items() if count >= enough)
-        return cls(usable) if usable else None
+        sample = spread_sample(cells, 60)
+        ticks = np.array([instants(cell) for cell in sample]).reshape(-1, len(ORDERS))
+        read = np.isfinite(ticks).sum(axis=0)
+        orders = np.flatnonzero(read >= max(0.9 * read.max(), len(sample) / 2, 1)).tolist()
+        times = [cell for cell, row in zip(sample, ticks, strict=True) if np.isfinite(row).any()]
+        day = halves(times[len(times) // 2])[0] if times else ""
+        if not re.fullmatch(r"(\D+ )?\d\d?\W+\d\d?\W+\d+\W?", day):
+            orders = orders[:1]  # nothing is ambiguous
+        return cls(orders=tuple(orders), dated=bool(day)) if orders else None
 
-    def seconds(self, cells: pl.Series) -> Floats:
-        """A row per format, with NaN where a cell does not fit."""
-        if not self.formats:
-            times = to_numbers(cells, self.decimal).to_numpy()
-            return np.where(np.abs(times) < 1e30, times, np.nan)[None] * self.unit
-        return np.array([_parse_by_minute(cells, pattern) for pattern in self.formats])
+    def ticks(self, cells: pl.Series) -> Floats:
+        """A row for each order, with NaN where a cell does not fit."""
+        if self.gauge:
+            times = to_numbers(cells, self.gauge).to_numpy()
+            return np.where(np.abs(times) < 1e30, times, np.nan)[None]
+        return _by_the_hour(cells.cast(pl.String).fill_null(""), list(self.orders))
 
-    def steps(self, seconds: Floats) -> Floats:
-        steps = np.diff(seconds)
-        if self.formats and "%d" not in self.formats[0]:  # a time of day, which wraps at midnight
-            steps = np.where(steps < -_DAY / 2, steps + _DAY, steps)
+    def steps(self, ticks: Floats) -> Floats:
+        steps = shortest(np.diff(ticks), self.dated)
         if len(steps) == 1:
             return steps[0]
         smallest = np.nan_to_num(np.abs(steps), nan=np.inf).argmin(axis=0)
         return np.take_along_axis(steps, smallest[None], axis=0)[0]
 
 
-def _parse_by_minute(cells: pl.Series, pattern: str) -> Floats:
-    """As `_parse`, but faster where the seconds come last: each minute is parsed only once."""
-    minute, found, suffix = pattern.partition("%S%.f")
-    if found and "%" not in suffix and cells[0]:
-        cut = cells[0].rfind(":") + 1
-        tails = (cells.str.strip_suffix(suffix) if suffix else cells).str.slice(cut)
-        seconds = tails.cast(pl.Float64, strict=False).to_numpy()
-        if ((seconds >= 0) & (seconds < 60)).all():
-            runs = cells.str.slice(0, cut).rle().struct
-            starts = _parse(runs.field("value") + "00", minute + "%S")
-            if not np.isnan(starts).any():
-                return np.repeat(starts, runs.field("len").to_numpy()) + seconds
-    return _parse(cells, pattern)
-
-
-def _parse(cells: pl.Series, pattern: str) -> Floats:
-    text = cells.str.strip_chars(PADDING)
-    if "%,f" in pattern:
-        text, pattern = text.str.replace(r"(:\d+),(\d)", "${1}.${2}"), pattern.replace("%,f", "%.f")
-    if "%d" not in pattern:
-        text, pattern = "2000-01-01 " + text, "%Y-%m-%d " + pattern
-    try:
-        moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-    except pl.exceptions.PolarsError:  # not a pattern that it can read
-        return np.full(len(cells), np.nan)
-    return moments.dt.epoch("us").to_numpy() / 1e6
-
-
-def _formats(example: str) -> list[str]:
-    """Patterns that a time like this one might follow."""
-
-    def clock(match: re.Match[str]) -> str:
-        seconds = "" if not match[2] else ":%S%,f" if "," in match[2] else ":%S%.f"
-        noon = re.sub(r"\S+", "%p", match[4] or "")
-        return f"{'%I' if noon else '%H'}:%M{seconds}{noon}"
-
-    pattern = CLOCK.sub(clock, example.replace("%", "%%"), 1)
-    if "%M" in pattern:
-        pattern = re.sub(r"[-+]\d\d:?\d\d$", "%#z", pattern) if ZONE.search(example) else pattern
-    pattern = re.sub(r"(?i)\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "%A", pattern)
-    if not (date := DATE.search(pattern)):
-        return [pattern]
-    if not date[2]:  # the month is a word
-        year = "%Y" if re.search(r"\d{4}$", date[0]) else "%y"
-        day_and_month = re.sub(
-            r"\d+", "%d", re.sub("[A-Za-z]+", "%B", date[0].rstrip("0123456789"))
-        )
-        spellings = [day_and_month + year]
-    else:
-        long_first, long_last = len(date[1]) == 4, len(date[3]) == 4
-        orders = ["Ymd"] if long_first else ["dmY", "mdY"] if long_last else ["dmy", "mdy", "ymd"]
-        spellings = [date[2].join(f"%{part}" for part in order) for order in orders]
-    return [pattern.replace(date[0], spelling) for spelling in spellings]
-
-
-def usual_step(steps: Floats) -> float | None:
-    """The tick of the time stamps, which is the frame period unless several rows share one."""
-    forward = steps[steps > 0]
-    return float(np.median(forward)) if len(forward) else None
-
-
-def frame_rate(steps: Floats) -> float | None:
-    """Frames per second, leaving out gaps and jumps back."""
-    if not (usual := usual_step(steps)):
-        return None
-    return float(f"{1 / steps[(steps >= 0) & (steps <= JITTER * usual)].mean():.5g}")
+def _by_the_hour(cells: pl.Series, orders: list[int]) -> Floats:
+    """As `instants` of each cell, but all save the minutes and seconds is read once an hour."""
+    hour, minutes, rest = cells.str.splitn(":", 3).struct.unnest()
+    after = rest.str.strip_chars_start("0123456789.")
+    seconds = rest.str.head(rest.str.len_chars() - after.str.len_chars())
+    within = 60 * minutes.cast(pl.Float64, strict=False) + seconds.cast(pl.Float64, strict=False)
+    plain = ((within >= 0) & (within < 3600) & ~after.str.contains("^[,:]")).fill_null(False)
+    if not plain.all():
+        blank = pl.repeat("", len(cells), eager=True)
+        hour, after = hour.zip_with(plain, cells), after.zip_with(plain, blank)
+    changes = (hour != hour.shift()) | (after != after.shift()) | (plain != plain.shift())
+    starts = changes.fill_null(True).arg_true()
+    own = zip(hour.gather(starts), after.gather(starts), plain.gather(starts), strict=True)
+    hours = np.array([instants(f"{a}:00:00{b}" if split else a) for a, b, split in own])
+    runs = np.diff(starts.to_numpy().astype(int), append=len(cells))
+    return np.repeat(hours[:, orders].T, runs, axis=1) + np.where(plain, within.to_numpy(), 0)

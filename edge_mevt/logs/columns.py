@@ -5,26 +5,25 @@ A name alone never costs a column its place as a channel: its values must agree.
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from edge_mevt.arrays import Floats
-from edge_mevt.logs.cells import CLOCK, DATE, is_other_text, kind_of, to_numbers
-from edge_mevt.logs.clock import Clock, epoch_unit, words
+from edge_mevt.logs.cells import spread_sample, to_numbers
+from edge_mevt.logs.clock import Clock, epoch_unit, guess_unit, named_unit
 from edge_mevt.logs.uptime import follows_a_process, is_uptime
+from firmware_bridge.text.cells import Gauge, kind_of
+from firmware_bridge.text.stamps import TIME_NAME, TIME_WORD, UNIT_WORD, halves, is_time, spelt
 
 CHANNEL, TIME, GROUP, COUNTER, LABEL = "channel", "time", "recording name", "counter", "label"
 UPTIME = "a board's clock"
 
 # These match a name's words, each followed by a space.
-_UNIT = (
-    r"([nuµμm]?s|[um]?secs?|(milli|micro|nano)?seconds?|millis|micros|min(ute)?s?|hours?|days?) "
+_MAYBE_TIME_NAME = re.compile(
+    rf"(t|(.* )?ts|stamp|temps|ticks?) ({UNIT_WORD})?|{UNIT_WORD}|(.* )?{TIME_WORD}.*"
 )
-_TIME_WORD = r"(time|times?tamp|date|datetime|epoch|unix|utc|elapsed|uptime|zeit(stempel)?|tiempo) "
-_TIME_NAME = re.compile(rf"({_TIME_WORD})+(stamp )?(in )?({_UNIT}|h )?|t {_UNIT}")
-_MAYBE_TIME_NAME = re.compile(rf"(t|ts|stamp|temps|ticks?) ({_UNIT})?|{_UNIT}|(.* )?{_TIME_WORD}.*")
 _LABEL_NAME = re.compile(
     r"(is |has )?(labels?|anomaly|anomalous|outlier|changepoint|change point|class|target|fault"
     r"|faulty|failure|attack|ground truth|event|alarm) (flag |label |type |code |number )?"
@@ -47,6 +46,7 @@ class Column:
     name: str
     role: str  # CHANNEL, or a word for why it is not one
     numeric: bool
+    gauge: Gauge = field(compare=False)
 
 
 def with_role(columns: Sequence[Column], role: str) -> list[Column]:
@@ -64,17 +64,15 @@ def classify(
     columns, numbers = [], {}
     for position, name in enumerate(names):
         cells = block[str(position)]
-        values = to_numbers(cells, decimal)
-        text = cells.filter(is_other_text(cells, values, missing_words))
-        numeric = 4 * values.count() >= len(text)
-        role = CHANNEL if numeric else _text_role(text)
-        role = role if name or cells.count() else "empty"
-        columns.append(Column(str(position), name or f"x{position}", role, numeric))
+        gauge = Gauge(decimal, {word.lower() for word in missing_words})
+        role = _role_by_cells(cells, gauge) if name or cells.count() else "empty"
+        is_numeric = role in (CHANNEL, "empty")
+        columns.append(Column(str(position), name or f"x{position}", role, is_numeric, gauge))
         if role == CHANNEL:
-            numbers[position] = values.to_numpy()
+            numbers[position] = to_numbers(cells, gauge).to_numpy()
 
     by = _find_group(names, columns, block, numbers) if by is None else by
-    order = slice(None) if by is None else _by_recording(block[str(by)])
+    order = slice(None) if by is None else by_recording(block[str(by)])
     numbers = {position: readings[order] for position, readings in numbers.items()}
     for position, readings in numbers.items():
         role = _numeric_role(names[position], readings, position)
@@ -83,7 +81,7 @@ def classify(
         columns[by] = replace(columns[by], role=GROUP)
 
     channels = {j: readings for j, readings in numbers.items() if columns[j].role == CHANNEL}
-    seconds = _seconds(columns, block[order], decimal)
+    seconds = _seconds(columns, block[order])
     for position, readings in channels.items():
         others = [other for j, other in channels.items() if j != position]
         if position == 0 and not names[0] and _is_row_count(readings, others):
@@ -93,17 +91,29 @@ def classify(
     return columns
 
 
-def _seconds(columns: Sequence[Column], block: pl.DataFrame, decimal: str) -> Floats | None:
+def _role_by_cells(cells: pl.Series, gauge: Gauge) -> str:
+    """A channel needs a number in a fifth of its filled cells. The gauge learns their unit."""
+    sample = spread_sample(cells, 100)
+    if 2 * sum(kind_of(cell) == "time" for cell in sample[::5]) > len(sample[::5]):
+        return TIME
+    read = [
+        gauge.read(cell) for cell in cells.drop_nulls().head(1).cast(pl.String).to_list() + sample
+    ]
+    numbers = sum(value is not None and value == value for value in read)
+    has_mixed_units = 2 * sum(kind_of(cell) == "quantity" for cell in sample) > len(sample)
+    return CHANNEL if 4 * numbers >= read.count(None) or has_mixed_units else "text"
+
+
+def _seconds(columns: Sequence[Column], block: pl.DataFrame) -> Floats | None:
     """Between rows, if a time column says."""
     for column in with_role(columns, TIME):
-        if (cells := block[column.key]).count():
-            clock = (
-                Clock.of_numbers(column.name, cells, decimal)
-                if column.numeric
-                else Clock.of_text(cells)
-            )
-            if clock:
-                return clock.steps(clock.seconds(cells))
+        cells = block[column.key]
+        if column.numeric:
+            times = to_numbers(cells, column.gauge).to_numpy()
+            if unit := named_unit(column.name) or guess_unit(column.name, times, ()):
+                return np.diff(np.where(np.abs(times) < 1e30, times, np.nan)) * unit
+        elif clock := Clock.of_text(cells):
+            return clock.steps(clock.ticks(cells))
     return None
 
 
@@ -117,17 +127,8 @@ def _rise_evenly(steps: Floats) -> bool:
     return bool((np.abs(steps - usual) < usual / 2).mean() >= 0.9)
 
 
-def _spelt(name: str) -> str:
-    return "".join(f"{word} " for word in words(name))
-
-
-def _by_recording(cells: pl.Series) -> list[int]:
+def by_recording(cells: pl.Series) -> list[int]:
     return np.argsort(cells.rank("dense").to_numpy(), kind="stable").tolist()
-
-
-def _text_role(text: pl.Series) -> str:
-    sample = text.gather_every(1 + len(text) // 20)
-    return TIME if 2 * sum(kind_of(cell) == "time" for cell in sample) > len(sample) else "text"
 
 
 def _find_group(
@@ -135,7 +136,7 @@ def _find_group(
 ) -> int | None:
     for position, column in enumerate(columns):
         cells = block[column.key].drop_nulls()
-        named = _GROUP_NAME.fullmatch(_spelt(names[position]))
+        named = _GROUP_NAME.fullmatch(spelt(names[position]))
         if not named or column.role == TIME or not 0 < 5 * cells.n_unique() <= len(cells):
             continue
         if not column.numeric:
@@ -163,24 +164,26 @@ def _is_whole(values: Floats) -> bool:
 def _numeric_role(name: str, values: Floats, position: int) -> str:
     values = values[np.abs(values) < 1e30]
     if len(values) < 2:
-        return TIME if _TIME_NAME.fullmatch(_spelt(name)) else CHANNEL
-    spelt, steps, whole = _spelt(name), np.diff(values), _is_whole(values)
+        return TIME if TIME_NAME.fullmatch(spelt(name)) else CHANNEL
+    words, steps, whole = spelt(name), np.diff(values), _is_whole(values)
     numbered = re.search(r"[^\W\d]\d", name)  # T1 and N2 are sensors
     rises, counts = (steps > 0).mean() >= 0.9, whole and (steps == 1).mean() >= 0.98
 
     # A clock may stall or restart, but does not go both ways as a time of flight does.
     one_way = min((steps > 0).mean(), (steps < 0).mean()) <= 0.2
-    if _TIME_NAME.fullmatch(spelt) and one_way and not numbered:
+    if TIME_NAME.fullmatch(words) and one_way and not numbered:
         return TIME
-    if whole and _LABEL_NAME.fullmatch(spelt) and len(np.unique(values)) <= _MAX_CLASSES:
+    if whole and _LABEL_NAME.fullmatch(words) and len(np.unique(values)) <= _MAX_CLASSES:
         return LABEL
-    if spelt == "rul ":
+    if words == "rul ":
         return LABEL
-    if whole and rises and name and not numbered and _COUNTER_NAME.fullmatch(spelt):
+    if whole and rises and name and not numbered and _COUNTER_NAME.fullmatch(words):
         return COUNTER
-    if _rise_evenly(steps) and not numbered and name != "T" and _MAYBE_TIME_NAME.fullmatch(spelt):
+    is_date = epoch_unit(float(np.median(values))) and np.ptp(values) < np.median(values) / 2
+    is_even = _rise_evenly(steps) and not numbered and name != "T"
+    if (is_even or is_date) and _MAYBE_TIME_NAME.fullmatch(words):
         return TIME
-    if rises and position == 0 and epoch_unit(float(np.median(values))):
+    if is_date and position == 0 and (rises or (steps < 0).mean() >= 0.9):
         return TIME
     if counts and (len(steps) >= 200 or (not name and position <= 1 and values[0] in (0, 1))):
         return COUNTER
@@ -188,19 +191,19 @@ def _numeric_role(name: str, values: Floats, position: int) -> str:
 
 
 def time_columns(columns: Sequence[Column], block: pl.DataFrame) -> list[Column]:
-    """The first time column and, if it holds only a date or only a clock, its other half."""
+    """The first that is not much coarser than another; and its date, if that stands apart."""
     times = with_role(columns, TIME)
-    numeric = [column for column in times if column.numeric]
-    spelt = {column: _halves(block[column.key]) for column in times if not column.numeric}
-    if not spelt:
-        return numeric[:1]
-    first, (date, clock) = next(iter(spelt.items()))
-    other = [column for column in spelt if date != clock and spelt[column] == (clock, date)]
-    if numeric and not clock and not other:
-        return numeric[:1]  # finer than a date
-    return [first, *other[:1]]
+    distinct = {column: block[column.key].n_unique() for column in times}
+    fine = [column for column in times if 2 * distinct[column] > max(distinct.values())]
+    parts = {column: _parts(block[column.key]) for column in times if not column.numeric}
+    with_a_clock = [column for column in fine if parts.get(column, (False, False))[1]]
+    best = (with_a_clock or [column for column in fine if column.numeric] or fine)[:1]
+    if best and parts.get(best[0]) in ((False, True), (True, False)):
+        best += [column for column in parts if parts[column] == parts[best[0]][::-1]][:1]
+    return best
 
 
-def _halves(cells: pl.Series) -> tuple[bool, bool]:
-    example = cells.drop_nulls()[cells.count() // 2]
-    return bool(DATE.search(example)), bool(CLOCK.search(example))
+def _parts(cells: pl.Series) -> tuple[bool, bool]:
+    """Whether they have a date, and a time of day."""
+    day, clock = halves(next(filter(is_time, spread_sample(cells, 100)), ""))
+    return bool(day), clock is not None

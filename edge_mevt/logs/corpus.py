@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.logs.clock import frame_rate
 from edge_mevt.logs.columns import CHANNEL, Column
-from edge_mevt.logs.gaps import RATE_TOLERANCE
-from edge_mevt.logs.reader import Log, ReadOptions
+from edge_mevt.logs.folders import open_logs
+from edge_mevt.logs.gaps import RATE_TOLERANCE, frame_rate
+from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.reader import Log
 from edge_mevt.logs.recordings import Logged, gather
-from edge_mevt.text import canonical, plural
+from edge_mevt.text import canonical
 
 _SPARSE = 0.1  # a column with readings in fewer rows is a channel only if asked for
-_WIDE = 64  # columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Corpus:
     recordings: list[Logged]
     left_out: dict[str, str]  # columns, with the reason
     notes: dict[str, list[Path]]
+    period: float | None  # between the frames that were made of a long table
 
     def rate(self) -> float | None:
         rates = {r.path: rate for r in self.recordings if (rate := frame_rate(r.steps))}
@@ -44,25 +45,25 @@ def read_corpus(
     names, left_out = list(columns or ()), dict[str, str]()
     recordings: list[Logged] = []
     notes: dict[str, list[Path]] = defaultdict(list)
-    for path in paths:
-        with Log(path, options) as log:
-            if not columns and (log.has_header or not recordings):
-                shared = _shared_channels(log, names, left_out)
-                recordings, names = _narrowed(recordings, names, shared), shared
-            wanted = _wanted(log, names, spelt_out=bool(columns))
-            if log.has_header and not recordings:  # the file's spelling, not the user's
-                names = [c.name if c else name for c, name in zip(wanted, names, strict=True)]
-            recordings += gather(log, wanted)
+    options, period = replace(options, channels=names.copy()), None
+    for log in open_logs(paths, options, lambda path, note: notes[note].append(path)):
+        if not columns and (log.has_header or not recordings):
+            shared = _shared_channels(log, names, left_out)
+            recordings, names = _narrowed(recordings, names, shared), shared
+        wanted = _wanted(log, names, spelt_out=bool(columns))
+        if log.has_header and not recordings:  # the file's spelling, not the user's
+            names = [c.name if c else name for c, name in zip(wanted, names, strict=True)]
+        recordings += gather(log, wanted)
+        period = period or log.period
         for note in log.notes:
-            notes[note].append(path)
+            notes[note].append(log.path)
 
     if not columns:
-        _refuse_transposed(names, recordings)
         left_out |= _too_empty(names, recordings, keep_sparse)
         filled = [name for name in names if name not in left_out]
         recordings, names = _narrowed(recordings, names, filled), filled
         _refuse_no_channels(names, left_out, paths[0])
-    return Corpus(names, recordings, left_out, dict(notes))
+    return Corpus(names, recordings, left_out, dict(notes), period)
 
 
 def _wanted(log: Log, names: list[str], spelt_out: bool) -> Sequence[Column | None]:
@@ -105,12 +106,3 @@ def _refuse_no_channels(names: list[str], left_out: dict[str, str], path: Path) 
     if not names:
         reasons = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
         raise EdgeMevtError(f"{path} leaves no channel: {reasons}; name some with --columns")
-
-
-def _refuse_transposed(names: list[str], recordings: list[Logged]) -> None:
-    rows = sum(len(recording.frames) for recording in recordings)
-    if len(names) > max(rows, _WIDE):
-        raise EdgeMevtError(
-            f"{recordings[0].path} has {len(names)} columns but {plural(rows, 'row')}: if each "
-            "row is a channel, save it transposed; if not, choose channels with --columns"
-        )

@@ -10,20 +10,27 @@ from pathlib import Path
 import polars as pl
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.logs.layout import Layout, split
+from edge_mevt.logs.clock import named_unit
+from edge_mevt.logs.layout import Layout
 from edge_mevt.logs.notes import Notes
-from edge_mevt.logs.source import LINE, SHORT, Source
+from edge_mevt.logs.source import CELLS, LINE, Source
+from firmware_bridge.text.lines import TAIL, is_cut_off
+from firmware_bridge.text.rows import MISFIT, TEXT
 
 _MISFITS = 0.05  # the share of lines that may be damaged, before the layout itself is in doubt
-_TAIL = 20  # lines that show what a whole last line looks like
 
 
 def delimited_source(layout: Layout, blocks: Iterator[str], path: Path, notes: Notes) -> Source:
     for remark in layout.remarks:
         notes.add(remark)
-    body = chain(next(blocks).split("\n", layout.first_row)[layout.first_row :], blocks)
+    *preamble, rest = next(blocks).split("\n", layout.first_row)
+    if not any(layout.names):  # without a header, nothing says that the table starts here
+        for number, line in enumerate(preamble, 1):
+            notes.suspect(number, line)
+    units = {str(j): unit for j, cell in enumerate(layout.units) if (unit := named_unit(cell))}
     table = _Table(layout, path, notes)
-    return Source(layout.names, table.blocks(body), layout.decimal, table.numeric)
+    body = table.blocks(chain([rest], blocks))
+    return Source(layout.names, body, layout.decimal, table.numeric, layout.separator, units=units)
 
 
 class _Table:
@@ -47,22 +54,12 @@ class _Table:
 
     def _ended(self, text: str) -> str:
         """Settles whether a last line without a newline is whole."""
-        *lines, last = text.rsplit("\n", _TAIL + 1)
-        usual = {self._extent(line) for line in lines[1:] if line.strip()}
-        cells, digits = self._extent(last)
-        lacks_cells = all(cells < whole for whole, _ in usual)
-        lacks_digits = len(usual) == 1 and len(lines) > 5 and (cells, digits) < min(usual)
-        if usual and re.search(r"\d", last) and (lacks_cells or lacks_digits):
+        *lines, last = text.rsplit("\n", TAIL + 1)
+        if is_cut_off(last, lines[-TAIL:]):
             line = self._line + text.count("\n")
             self._notes.add(f"skipped line {line}, which is cut off: {last[:40]!r}")
             return text.removesuffix(last)
         return text + "\n" if last.strip() else text.removesuffix(last)
-
-    def _extent(self, line: str) -> tuple[int, int]:
-        """How far a line gets: its cells, and the decimals of the last, or -1 if that is empty."""
-        cells = split(line, self._separator) or [""]
-        decimals = re.search(r"[.,]\d*$", cells[-1])
-        return len(cells), len(decimals[0]) if decimals else 0 if cells[-1] else -1
 
     def _regular(self, text: str) -> pl.DataFrame | None:
         """None unless each line is one row with all its cells."""
@@ -95,26 +92,20 @@ class _Table:
         width, lines = len(self._keys), text.split("\n")[:-1]
         rows, misfits = [], []
         for number, cells in self._records(lines):
-            if not any(cell.strip() for cell in cells):
-                self._notes.count("skipped {} with no content", number)
-            elif any(cell.strip() for cell in cells[width:]) or (
-                len(cells) < width and self._separator == " "  # nothing says which cell is absent
-            ):
-                if re.search(r"(?<!\S)[-+]?\.?\d", " ".join(cells[:2])):
-                    misfits.append((number, len(cells)))
-                    self._notes.count("skipped {} with the wrong number of cells", number)
-                else:
-                    self._notes.count("skipped {} of text", number)
+            if any(cell.strip() for cell in cells[width:]):
+                is_misfit = re.search(r"(?<!\S)[-+]?\.?\d", " ".join(cells[:2]))
+                misfits += [(number, len(cells))] if is_misfit else []
+                self._notes.skip(MISFIT if is_misfit else TEXT, number, self._separator.join(cells))
             else:
                 padded = [cell or None for cell in cells[:width]] + [None] * (width - len(cells))
-                rows.append((number, len(cells) < width, *padded))
+                rows.append((number, len(cells), *padded))
         if len(misfits) > max(2, _MISFITS * len(lines)):
             raise EdgeMevtError(
                 f"{self._path}, line {misfits[0][0]}: {misfits[0][1]} cells where others have "
                 f"{width}, and so on {len(misfits) - 1} more lines; quote any cell that holds "
                 f"{self._separator!r}, or give --separator"
             )
-        schema = {LINE: pl.Int64, SHORT: pl.Boolean, **dict.fromkeys(self._keys, pl.String)}
+        schema = {LINE: pl.Int64, CELLS: pl.Int64, **dict.fromkeys(self._keys, pl.String)}
         return pl.DataFrame(rows, schema, orient="row")
 
     def _records(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:

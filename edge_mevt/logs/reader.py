@@ -1,50 +1,34 @@
 """A log as blocks of frames, in bounded memory. Every command reads files through `Log`.
 
-`formats` turns a file into cells, `columns` gives each column its role, `rows` picks out the
-frames, and `clock` times them.
+`formats` turns a file into cells, `survey` gives each column its role, `long` and `reshaping` make
+a row of each frame, `rows` picks out the frames, and `clock` times them.
 """
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from edge_mevt.arrays import Floats, Ints
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.logs.cells import PADDING
-from edge_mevt.logs.clock import Clock, usual_step
-from edge_mevt.logs.columns import CHANNEL, GROUP, TIME, Column, classify, time_columns, with_role
+from edge_mevt.logs.cells import spread_sample
+from edge_mevt.logs.columns import CHANNEL, Column, with_role
 from edge_mevt.logs.formats import open_source
-from edge_mevt.logs.notes import Notes
+from edge_mevt.logs.gaps import usual_step
+from edge_mevt.logs.long import frames_of_long_table
+from edge_mevt.logs.notes import NUMBER, Notes
+from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.reshaping import frames_of_blocks, oldest_first, refuse_sideways
 from edge_mevt.logs.rows import Sieve
-from edge_mevt.logs.source import LINE, Source
-from edge_mevt.text import canonical, positions
-
-_SUFFIXES = (".csv", ".dat", ".gz", ".log", ".mat", ".npy", ".parquet", ".tsv", ".txt", ".wav")
-_NOT_LOGS = ("readme", "license", "licence", ".")
-_SURVEY_ROWS = 50_000
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """For what a file does not make plain by itself."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    time: str | None = None
-    by: str | None = None  # the column that names each row's recording
-    missing_words: Sequence[str] = ()
-    absent: Sequence[str] = ()  # channels that a file may lack
-    usual_time: str | None = None  # as `time` and `by`, but only for files that have the column
-    usual_by: str | None = None
-    source: Callable[[Path, Notes], Source] | None = None  # for files that are not tables
+from edge_mevt.logs.source import LINE
+from edge_mevt.logs.survey import Survey
+from edge_mevt.logs.timing import Timing
+from edge_mevt.text import canonical
+from firmware_bridge.text.cells import PADDING
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +49,12 @@ class Block:
     recordings: pl.Series | None
     parts: list[Part]
 
+    def when(self, rows: slice | Ints, index: int) -> tuple[int, str]:
+        """The line of one of these rows, and its time or else that line in words."""
+        row = index if isinstance(rows, slice) else int(rows[index])
+        time, line = None if self.times is None else self.times[row], int(self.lines[row])
+        return line, f"line {line}" if time is None else str(time).strip(PADDING + "[]")
+
 
 class Log:
     """Opening one surveys its columns. `notes` is complete once `blocks` has run to its end."""
@@ -75,14 +65,15 @@ class Log:
         self._latest: dict[str, Floats] = {}  # each recording's last time so far
         self._usual_step: float | None = None  # from the first block that shows one
         self._recording = ""  # the last one named
-        self._time: list[Column] = []  # two if the date and the time of day are apart
-        self._group: Column | None = None
         self._file = path.open("rb")
         try:
-            self._survey()
+            self._survey = self._surveyed()
         except BaseException:
             self._file.close()
             raise
+        self.columns, self.has_header = self._survey.columns, self._survey.has_header
+        self.period = self._survey.source.period
+        self._timing = Timing(self._survey.clock.unit if self._survey.clock else None)
 
     def __enter__(self) -> Self:
         return self
@@ -98,12 +89,12 @@ class Log:
         return with_role(self.columns, role)
 
     def named(self, names: Sequence[str]) -> list[Column]:
-        return [self.columns[self._position(name)] for name in names]
+        return [self.columns[self._survey.position(name)] for name in names]
 
     def matching(self, channels: Sequence[str], by_order: bool) -> list[Column | None]:
         """The column of each channel: by name or, if either side has no names, by order."""
         found = self.with_role(CHANNEL)
-        present = set(map(canonical, self._names))
+        present = set(map(canonical, self._survey.names))
         wanted = set(map(canonical, channels))
         if self.has_header:
             in_order = by_order and not wanted <= present
@@ -122,106 +113,86 @@ class Log:
 
     def blocks(self, wanted: Sequence[Column | None]) -> Iterator[Block]:
         """Frames of these columns. None stands for a channel that is missing throughout."""
-        options, source = self._options, self._source
-        # To ask for a column's readings overrules a guess at its role.
-        if options.by is None and self._group in wanted:
-            self._group = None
-        if options.time is None and self._time and self._time[0] in wanted:
-            self._time = []
-        clock = self._find_clock()
-        if self._group:
-            self._notes.add(f"split into recordings by {self._group.name!r}")
-        source.numeric.update(c.key for c in wanted if c and c not in (*self._time, self._group))
-
-        sieve = Sieve(
-            self.path, self.columns, wanted, source.decimal, options.missing_words, self._notes
+        survey, readings = self._survey, 0
+        self._tell_of_roles()
+        spelt = (*survey.time, survey.group)
+        survey.source.numeric.update(
+            c.key for c in wanted if c and c not in spelt and not c.gauge.unit
         )
-        empty = True
-        for cells, frames in map(sieve.frames, filter(len, chain([self._first], source.blocks))):
+        for cells, frames in map(Sieve(survey, wanted, self._notes).frames, survey.blocks()):
             if len(cells):
-                empty = False
-                yield self._block(cells, frames, clock)
+                readings += len(cells) * sum(column.numeric for column in self.columns)
+                yield self._block(cells, frames)
         self._notes.sum_up()
-        if empty:
+        for remark in self._timing.remarks():
+            self._notes.add(remark)
+        if not readings:
             raise EdgeMevtError(f"{self.path} has no numbers in the columns that are needed")
+        self._refuse_unexplained_lines(readings)
 
-    def _survey(self) -> None:
-        options = self._options
+    def _surveyed(self) -> Survey:
+        path, options, notes = self.path, self._options, self._notes
         if options.source:
-            source = options.source(self.path, self._notes)
-        else:
-            source = open_source(
-                self._file, self.path, options.separator, options.decimal, self._notes
+            return Survey(options.source(path, notes), path, options, notes)
+        survey = Survey(open_source(self._file, path, options, notes), path, options, notes)
+        for reshape in (frames_of_long_table, oldest_first, frames_of_blocks):
+            if source := reshape(survey, notes):
+                return Survey(source, path, options, notes)
+        if not options.channels:
+            refuse_sideways(survey)
+            _refuse_unexplained_cells(survey)
+        return survey
+
+    def _tell_of_roles(self) -> None:
+        survey = self._survey
+        if survey.time and not survey.clock:
+            self._notes.add(f"the times in {survey.time[0].name!r} make no sense, and are not used")
+        elif survey.clock and not survey.clock.unit:
+            self._notes.add(
+                f"nothing says what unit {survey.time[0].name!r} is in, so it gives no rate; "
+                "see --time-unit"
             )
-        self._source = source
-        self._first = next(filter(len, source.blocks), pl.DataFrame())
-        if self._first.is_empty():
-            raise EdgeMevtError(f"{self.path} has no rows of readings")
-        names = _tidy(source.names, self._notes)
-        self.has_header = any(names)
-        self._names = [name or f"x{position}" for position, name in enumerate(names)]
+        if survey.group:
+            self._notes.add(f"split into recordings by {survey.group.name!r}")
 
-        present = set(map(canonical, self._names))
-        usual = {"time": options.time or options.usual_time, "by": options.by or options.usual_by}
-        found: dict[str, Any] = {k: v for k, v in usual.items() if v and canonical(v) in present}
-        self._options = options = replace(options, **found)
+    def _refuse_unexplained_lines(self, readings: int) -> None:
+        """Unless the channels were named, and so found."""
+        numbers, line, text = self._notes.unexplained()
+        if numbers > readings and not (self._options.channels and self._survey.source.is_labelled):
+            raise EdgeMevtError(
+                f"{self.path}: most of its numbers are on lines that were not understood, such as "
+                f"line {line}: {text[:80]!r}; if those are no readings, remove them"
+                + ", or name the channels with --columns"
+                * self._survey.source.is_labelled
+            )
 
-        sample = self._first.head(_SURVEY_ROWS)
-        by = None if options.by is None else self._position(options.by)
-        self.columns = classify(names, sample, source.decimal, options.missing_words, by)
-        self._group = next(iter(self.with_role(GROUP)), None)
-        self._time = time_columns(self.columns, sample)
-        if options.time is not None:
-            position = self._position(options.time)
-            self.columns[position] = replace(self.columns[position], role=TIME)
-            if self.columns[position] not in self._time:
-                self._time = [self.columns[position]]
-
-    def _position(self, name: str) -> int:
-        return positions([name], self._names, str(self.path))[0]
-
-    def _find_clock(self) -> Clock | None:
-        times = self._times(self._first.head(_SURVEY_ROWS))
-        if times is None or not times.count():
-            return None
-        name = self._time[0].name
-        if self._time[0].numeric:
-            clock: Clock | None = Clock.of_numbers(name, times, self._source.decimal)
-        else:
-            clock = Clock.of_text(times)
-        if clock is None:
-            self._notes.add(f"the times in {name!r} make no sense, and are not used")
-        elif clock.remark:
-            self._notes.add(clock.remark)
-        return clock
-
-    def _times(self, cells: pl.DataFrame) -> pl.Series | None:
-        halves = [cells[column.key] for column in self._time]
-        if len(halves) == 2:
-            return halves[0].str.strip_chars(PADDING) + " " + halves[1].str.strip_chars(PADDING)
-        return halves[0] if halves else None
-
-    def _block(self, cells: pl.DataFrame, frames: Floats, clock: Clock | None) -> Block:
-        lines, times = cells[LINE].to_numpy(), self._times(cells)
-        recordings = self._recordings(cells[self._group.key]) if self._group else None
+    def _block(self, cells: pl.DataFrame, frames: Floats) -> Block:
+        survey, clock = self._survey, self._survey.clock
+        lines, times = cells[LINE].to_numpy(), survey.times(cells)
+        recordings = self._recordings(cells[survey.group.key]) if survey.group else None
         members = {"": slice(None)} if recordings is None else _members(recordings)
         steps = np.full(len(cells), np.nan)
         if clock and times is not None:
-            seconds = clock.seconds(times)
+            ticks = clock.ticks(times)
             for name, rows in members.items():
-                before = self._latest.get(name, np.full((len(seconds), 1), np.nan))
-                own = np.hstack([before, seconds[:, rows]])
+                before = self._latest.get(name, np.full((len(ticks), 1), np.nan))
+                own = np.hstack([before, ticks[:, rows]])
                 steps[rows], self._latest[name] = clock.steps(own), own[:, -1:].copy()
             for template, odd in (
-                ("could not read the time of {}", lines[np.isnan(seconds).all(axis=0)]),
+                ("could not read the time of {}", lines[np.isnan(ticks).all(axis=0)]),
                 ("kept the file's order though time goes back on {}", lines[steps < 0]),
             ):
                 if len(odd):
                     self._notes.count(template, int(odd[0]), len(odd))
         self._usual_step = self._usual_step or usual_step(steps)
+        seconds = steps * ((clock and clock.unit) or np.nan)
         periods = steps / (self._usual_step or np.nan)
-        parts = [Part(name, rows, steps[rows], periods[rows]) for name, rows in members.items()]
-        return Block(frames, lines, times, recordings, parts)
+        parts = [Part(name, rows, seconds[rows], periods[rows]) for name, rows in members.items()]
+        block = Block(frames, lines, times, recordings, parts)
+        if self._usual_step:
+            for name, rows in members.items():
+                self._timing.add(name, steps[rows], self._usual_step, partial(block.when, rows))
+        return block
 
     def _recordings(self, cells: pl.Series) -> pl.Series:
         """A row that names no recording belongs to the one above."""
@@ -237,34 +208,21 @@ def _members(recordings: pl.Series) -> dict[str, slice | Ints]:
     return {name: rows.to_numpy() for name, rows in zip(*groups.get_columns(), strict=True)}
 
 
-def _tidy(names: Sequence[str], notes: Notes) -> list[str]:
-    """Names that are distinct, and spelt alike in every file that has them."""
-    seen: Counter[str] = Counter()
-    tidy = []
-    for name in names:
-        name = unicodedata.normalize("NFC", " ".join(name.split()))
-        name, garbled = re.subn("Â(?=[°µ²³])", "", name)
-        if garbled:
-            notes.add("mended unit signs that were encoded twice in the header")
-        seen[name] += 1
-        if name and seen[name] > 1:
-            notes.add(f"numbered the columns that share the name {name!r}")
-            name = f"{name} ({seen[name]})"
-        tidy.append(name)
-    return tidy
-
-
-def log_files(paths: Sequence[Path]) -> list[Path]:
-    """The files named, with each folder replaced by the logs in it."""
-    return [file for path in paths for file in (_logs_in(path) if path.is_dir() else [path])]
-
-
-def _logs_in(folder: Path) -> list[Path]:
-    logs = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.suffix.lower() in _SUFFIXES and not path.name.lower().startswith(_NOT_LOGS)
-    ]
-    if not logs:
-        raise EdgeMevtError(f"{folder} holds no logs ({', '.join(_SUFFIXES)})")
-    return logs
+def _refuse_unexplained_cells(survey: Survey) -> None:
+    """Columns of text that hold more numbers than the others do show a wrong reading."""
+    samples = {
+        c: spread_sample(survey.sample[c.key], 50) for c in with_role(survey.columns, "text")
+    }
+    counts = {
+        column: np.mean([len(NUMBER.findall(cell)) for cell in cells])
+        * survey.sample[column.key].count()
+        / len(survey.sample)
+        for column, cells in samples.items()
+        if 2 * len(set(cells)) > len(cells)
+    }
+    if sum(counts.values()) > sum(column.numeric for column in survey.columns):
+        column = max(counts, key=counts.__getitem__)
+        raise EdgeMevtError(
+            f"{survey.path}: most of its numbers are inside the text of {column.name!r}, such as "
+            f"{samples[column][0][:60]!r}; give --separator, or name the channels with --columns"
+        )

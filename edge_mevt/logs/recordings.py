@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_mevt.arrays import Floats, Ints
 from edge_mevt.logs.columns import Column
-from edge_mevt.logs.gaps import is_gap
+from edge_mevt.logs.gaps import Restarts
 from edge_mevt.logs.reader import Log
 
 
@@ -21,9 +21,9 @@ class Logged:
     steps: Floats  # as a `Part` has them
     periods: Floats
 
-    def gaps(self, span: int) -> Ints:
-        """The frames that follow a gap in time."""
-        return np.flatnonzero(is_gap(self.periods, span))
+    def gaps(self, span: int) -> list[int]:
+        """The frames at which a gap in time restarts the window."""
+        return Restarts(span).among(self.periods)
 
     def where(self, frame: int) -> str:
         return f"{self.path.name}, line {self.lines[frame]}"

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
-from edge_mevt.errors import EdgeMevtError
-from firmware_bridge.lines import uncoloured
+from edge_mevt.errors import EdgeMevtError, NoReadings
+from firmware_bridge.text.lines import undressed
 
 BLOCK = 4 << 20  # characters
 MAX_LINE = 1 << 20
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 200_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # in order of preference
+_SURVEYED = 100_000  # lines
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "latin_1"]  # in order of preference
 
 
 def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
@@ -27,19 +27,25 @@ def text_blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
         head = buffered.peek()
         sample = head[: (head.rfind(b"\n") + 1) & ~1] or head  # whole characters
         valid = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-        guess = min(valid, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        guess = min(valid, key=_unlikeliness, default=None)
         if guess is None:
-            raise EdgeMevtError(f"{path} is not text; save it as CSV or Parquet")
+            raise NoReadings(f"{path} is not text; save it as CSV or Parquet")
         with io.TextIOWrapper(buffered, guess.encoding, errors="replace") as text:
             yield from _blocks(text, path)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise EdgeMevtError(f"{path} is a damaged gzip file: {error}") from None
 
 
+def _unlikeliness(match: CharsetMatch) -> tuple[bool, int]:
+    """Without its mark, UTF-16 passes for UTF-8 full of NULs, and anything passes for UTF-16."""
+    text = str(match)
+    is_misread = "\n" not in text or "\0\n\0" in text.replace("\0\0", "")
+    return is_misread, _ENCODINGS.index(match.encoding)
+
+
 def first_lines(text: str) -> list[str]:
-    """A sample of whole lines, from which to tell how a file is laid out."""
-    end = text.find("\n", _SAMPLE_CHARACTERS)
-    return (text if end < 0 else text[:end]).split("\n")[:_SAMPLE_LINES]
+    """Those from which to tell how a file is laid out."""
+    return text.split("\n", _SURVEYED)[:_SURVEYED]
 
 
 def _blocks(text: IO[str], path: Path) -> Iterator[str]:
@@ -47,6 +53,4 @@ def _blocks(text: IO[str], path: Path) -> Iterator[str]:
         rest = text.readline(MAX_LINE)
         if len(rest) == MAX_LINE:
             raise EdgeMevtError(f"{path} has a line of over {MAX_LINE:,} characters")
-        # Loggers leave NUL bytes after a power cut, and joined files keep their byte-order marks.
-        block = (block + rest).replace("\0", "").replace("\ufeff", "")
-        yield uncoloured(block)
+        yield undressed(block + rest)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from edge_mevt.arrays import Floats
-from edge_mevt.logs.clock import words
+from firmware_bridge.text.stamps import words
 
 _METER_WORD = re.compile(
     r"total\w*|sum|cumulative|meter|odo(meter)?|distance|energy|[km]?wh|volume|lit(re|er)s|ml"

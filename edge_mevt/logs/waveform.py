@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,11 @@ from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.bands import Recipe
 from edge_mevt.logs.corpus import read_corpus
+from edge_mevt.logs.folders import WAVEFORMS
 from edge_mevt.logs.notes import Notes
-from edge_mevt.logs.reader import ReadOptions
+from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.source import LINE, Source
 
-SUFFIXES = (".wav", ".npy", ".mat")
 _CHUNK = 1 << 20  # samples
 _SAME_RATE = 0.002
 
@@ -27,7 +28,7 @@ def read_waveform(
     path: Path, signal_name: str | None, sample_rate: float | None, options: ReadOptions
 ) -> tuple[Floats, float]:
     """One signal's samples, and their rate: as given, or else as the file says."""
-    if path.suffix.lower() in SUFFIXES:
+    if path.suffix.lower() in WAVEFORMS:
         try:
             signals, own_rate = _read_binary(path)
         except (FileNotFoundError, PermissionError, MemoryError):
@@ -56,11 +57,9 @@ def read_waveform(
 def _read_binary(path: Path) -> tuple[dict[str, Floats], float | None]:
     rate = None
     if path.suffix.lower() == ".mat":
-        variables = io.loadmat(str(path), appendmat=False, squeeze_me=True).items()
-        arrays = {
-            name: v for name, v in variables if isinstance(v, np.ndarray) and v.dtype.kind in "fiu"
-        }
-        return {name: array for name, array in arrays.items() if array.ndim == 1}, None
+        return dict(
+            _signals_in(io.loadmat(str(path), appendmat=False, simplify_cells=True), "")
+        ), None
     if path.suffix.lower() == ".npy":
         samples = np.lib.format.open_memmap(path, mode="r")
     else:
@@ -74,6 +73,23 @@ def _read_binary(path: Path) -> tuple[dict[str, Floats], float | None]:
     columns = samples.reshape(len(samples), -1)
     columns = columns if columns.shape[0] >= columns.shape[1] else columns.T
     return {str(j): columns[:, j] for j in range(columns.shape[1])}, rate
+
+
+def _signals_in(value: Any, name: str) -> Iterator[tuple[str, Floats]]:
+    """Vectors, the columns of matrices, and those inside structs and cells, as "rig.fan.2"."""
+    members: Any = ()
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.ndim == 1:
+        yield name, value
+    elif isinstance(value, dict):
+        members = value.items()
+    elif isinstance(value, io.matlab.mat_struct):
+        members = vars(value).items()
+    elif isinstance(value, list):
+        members = enumerate(value)
+    elif isinstance(value, np.ndarray) and value.ndim in (1, 2) and value.dtype.kind in "fiuO":
+        members = enumerate(value.T if len(value) > value.shape[-1] else value)
+    for key, member in members:
+        yield from _signals_in(member, f"{name}.{key}" if name else str(key))
 
 
 def as_bands(

@@ -78,6 +78,10 @@ class Reading:
     by: str | None = None
     bands: Recipe | None = None  # if the channels are the bands of a waveform,
     waveform: str | None = None  # and that signal's name
+    time_unit: str | None = None
+    series: str | None = None  # the column that names the sensor, in a long table,
+    period: float | None = None  # and the time between the frames that were made of it
+    axes: Sequence[str] = ()  # if each line was a block of frames
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,10 @@ class Settings:
     context: Sequence[str | int] | None = None
     limits: Mapping[Any, Sequence[float | None]] | None = None
 
+    @property
+    def span(self) -> int:
+        return self.window
+
     def __post_init__(self) -> None:
         check_count("window", self.window, 1, FORMAT["MAX_WINDOW"])
         check_count("rank", self.rank, 1, self.window)
@@ -175,6 +179,10 @@ class PeakSettings:
     missing: float | Mapping[Any, float] | None = None
     hold: int | Mapping[Any, int] = 0
     latch: bool = False
+
+    @property
+    def span(self) -> int:
+        return self.set_size
 
     def __post_init__(self) -> None:
         check_count("set_size", self.set_size, 4, FORMAT["MAX_SET"])

@@ -1,7 +1,8 @@
 """Scoring frames through the kernel, one at a time or many."""
 
 import struct
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -120,7 +121,7 @@ class Engine:
 
 
 class Stream:
-    """A detector part-way through a recording. Use each from one thread at a time."""
+    """A detector part-way through a recording. Threads that share one take turns."""
 
     def __init__(self, engine: Engine, specialise: bool = True) -> None:
         self._engine, self._kernel, self._specialise = engine, host_kernel(), specialise
@@ -131,17 +132,19 @@ class Stream:
         self._pack = struct.Struct(f"{self._n}f").pack_into
         self._verdict = ffi.new("edge_mevt_verdict *")
         self._verdict_bytes = ffi.buffer(self._verdict)
-        self._push = self._kernel.push
+        self._push, self._lock = self._kernel.push, threading.Lock()
 
     def push(self, frame: Any) -> Verdict:
         """Scores one frame: readings in the model's order, or a mapping from channel names."""
-        if type(frame) is np.ndarray and frame.dtype is _FLOAT32 and frame.shape == self._shape:
-            self._frame_array[...] = frame
-        else:
-            self._take(frame)
-        if status := self._push(self._state, self._frame, self._verdict):
-            checked(status)
-        novelty, score, state, alarm, degraded, channel, why, partner = _unpack(self._verdict_bytes)
+        with self._lock:
+            if type(frame) is np.ndarray and frame.dtype is _FLOAT32 and frame.shape == self._shape:
+                self._frame_array[...] = frame
+            else:
+                self._take(frame)
+            if status := self._push(self._state, self._frame, self._verdict):
+                checked(status)
+            verdict = _unpack(self._verdict_bytes)
+        novelty, score, state, alarm, degraded, channel, why, partner = verdict
         fields = novelty, score, _STATES[state], alarm, degraded, channel, _REASONS[why], partner
         return _new_tuple(Verdict, fields)
 
@@ -154,7 +157,7 @@ class Stream:
         records = np.empty(len(frames), VERDICT)
         out = ffi.from_buffer("edge_mevt_verdict[]", records, require_writable=True)
         step = _CHUNK_BYTES // (4 * self._n)
-        with np.errstate(over="ignore"):  # too large for float32 is infinite, and alarms
+        with self._lock, np.errstate(over="ignore"):  # past float32 is infinite, and alarms
             for start in range(0, len(frames), step):
                 chunk = np.ascontiguousarray(frames[start : start + step], np.float32)
                 readings = ffi.from_buffer("float[]", chunk)
@@ -166,43 +169,48 @@ class Stream:
         readings = np.ascontiguousarray(self._frames(frames), np.float32)
         values = np.empty((len(readings), len(SPANS), len(Signals.of(self._n))), np.float32)
         given, out = (ffi.from_buffer("float[]", array) for array in (readings, values))
-        checked(self._kernel.trace(self._state, given, len(readings), out))
+        self._call(self._kernel.trace, given, len(readings), out)
         return values
 
     def __copy__(self) -> "Stream":
         """A stream that carries on from here by itself."""
         twin = Stream(self._engine, self._specialise)
-        ffi.memmove(twin._state, self._state, len(self._engine.fresh_state))
+        with self._lock:
+            ffi.memmove(twin._state, self._state, len(self._engine.fresh_state))
         return twin
 
     def reset(self) -> None:
         """Forgets past frames, as after a gap in time. An inhibit and a latched alarm stay."""
-        checked(self._kernel.reset(self._state))
+        self._call(self._kernel.reset)
 
     def inhibit(self, on: bool = True) -> None:
         """Suspends alarms while a machine starts or is off. Ending it resets."""
-        checked(self._kernel.inhibit(self._state, bool(on)))
+        self._call(self._kernel.inhibit, bool(on))
 
     def acknowledge(self) -> None:
         """Releases a latched alarm."""
-        checked(self._kernel.acknowledge(self._state))
+        self._call(self._kernel.acknowledge)
 
     def learnt(self) -> bytes:
         """What a learning model has learnt so far, as a device would save it to flash."""
-        size = checked(self._kernel.save_learnt(self._state, ffi.NULL, 0))
+        size = self._call(self._kernel.save_learnt, ffi.NULL, 0)
         buffer = ffi.new("uint32_t[]", size // 4)
-        checked(self._kernel.save_learnt(self._state, buffer, size))
+        self._call(self._kernel.save_learnt, buffer, size)
         return bytes(ffi.buffer(buffer))
 
     def restore(self, learnt: bytes) -> None:
         """Carries on from what `learnt` returned, here or on a device."""
-        size = checked(self._kernel.save_learnt(self._state, ffi.NULL, 0))  # a flash page is longer
+        size = self._call(self._kernel.save_learnt, ffi.NULL, 0)  # a flash page is longer
         learnt = resealed(bytes(learnt[:size]), self._engine.model.metadata.alias)
-        checked(self._kernel.restore_learnt(self._state, aligned(learnt), len(learnt)))
+        self._call(self._kernel.restore_learnt, aligned(learnt), len(learnt))
 
     def relearn(self) -> None:
         """Forgets what this stream has learnt, and starts again."""
-        checked(self._kernel.relearn(self._state))
+        self._call(self._kernel.relearn)
+
+    def _call(self, function: Callable[..., int], *arguments: Any) -> int:
+        with self._lock:
+            return checked(function(self._state, *arguments))
 
     def _frames(self, data: Any) -> Floats:
         frames = as_frames(data, self._names)

@@ -15,7 +15,8 @@ def tallied(*runs, chunk=7):
     records = [(1, 1, state, state == State.ALARM, 0, *cause) for _, state, *cause in runs]
     records, tally = np.repeat(np.array(records, VERDICT), [run[0] for run in runs]), Tally()
     for start in range(0, len(records), chunk):
-        tally.add(Verdicts(records[start : start + chunk]), None, str)
+        own = Verdicts(records[start : start + chunk])
+        tally.add(own, np.full(len(own), np.nan), str)
     return tally
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from edge_mevt.logs.corpus import read_corpus
-from edge_mevt.logs.reader import ReadOptions
+from edge_mevt.logs.options import ReadOptions
 
 ROWS = 1500
 
@@ -75,7 +75,7 @@ def test_a_gap_restarts_the_window(scan, clean, small_blocks):
 def test_fit_and_scan_see_the_same_gaps(scan, clean, tmp_path, small_blocks, lost, gaps):
     scores, _ = scan(pl.concat([clean[:200], clean[200 + lost :]]))
     (logged,) = read_corpus([tmp_path / "log"], None, ReadOptions(), False).recordings
-    assert logged.gaps(30).tolist() == gaps
+    assert logged.gaps(30) == gaps
     assert (scores[200, "state"] == "warming") == bool(gaps)
 
 

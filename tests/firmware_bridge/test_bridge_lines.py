@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from firmware_bridge.lines import MAX_LINE, Assembler, LineSplitter, discover, parse
 from firmware_bridge.source import Survey
+from firmware_bridge.text.assembler import Assembler
+from firmware_bridge.text.discovery import discover
+from firmware_bridge.text.lines import MAX_LINE, LineSplitter
 
 CHANNELS = ["hr", "spo2"]
 FORMS = [
@@ -68,7 +70,9 @@ def test_a_variable_that_never_came_is_missing():
 
 def test_what_began_before_the_port_opened_is_no_reading():
     assert LineSplitter(mid_stream=True).feed(b"2,98\n72,98\n") == ["72,98"]
-    assert Assembler(CHANNELS, mid_stream=True).feed([">spo2:1", ">hr:2", ">spo2:3"]) == [[2, 3]]
+    assembler = Assembler(CHANNELS)
+    assembler.labelled.resynchronise()
+    assert assembler.feed([">spo2:1", ">hr:2", ">spo2:3"]) == [[2, 3]]
 
 
 def test_the_end_of_an_overlong_line_is_no_reading():
@@ -77,9 +81,11 @@ def test_the_end_of_an_overlong_line_is_no_reading():
     assert splitter.overlong == 1
 
 
-@pytest.mark.parametrize("line", ["1_0,2", "1,2x", "hr:7\x002", "\ufffd1,2", ""])
+@pytest.mark.parametrize(
+    "line", ["hr:7\x002", "\ufffdhr:1", "1,2\x01", "", "retry 2", "Error code,5"]
+)
 def test_damaged_lines_are_messages(line):
-    assert parse(line) is None
+    assert Assembler(CHANNELS).feed([line], final=True) == []
 
 
 @pytest.mark.parametrize("form", ["hr:{},spo2:{}\n", ">hr:{}\n>spo2:{}\n"])

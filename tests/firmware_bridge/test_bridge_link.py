@@ -2,11 +2,15 @@ import os
 import re
 import socket
 import struct
+import threading
 import tracemalloc
 import zlib
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
+from serial import serial_for_url
+from serial.rfc2217 import PortManager
 
 from edge_mevt import State, load
 from edge_mevt.live.monitoring import SILENCE, Monitor
@@ -168,3 +172,43 @@ def test_an_outlet_refuses_rather_than_waits_and_keeps_order(size):
     assert outlet.drain(60)
     os.close(reading)
     os.close(writing)
+
+
+def test_a_replug_keeps_the_headers_order(board, source):
+    board.send(b"\nspo2:\thr:\n98\t72\n")
+    assert first(source.poll) == [[72, 98]]
+    board.unplug()
+    until(lambda: not source.receiver.connected, source.poll)
+    board.plug()
+    until(lambda: source.receiver.connected, source.poll)
+    board.send(b"\n97\t71\n")
+    assert first(source.poll) == [[71, 97]]
+
+
+def test_a_peer_that_dies_silently_is_called_again(monkeypatch):
+    monkeypatch.setattr("firmware_bridge.source._FIRST_PATIENCE", 0.3)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        Receiver(f"socket://127.0.0.1:{server.getsockname()[1]}", 115200) as receiver,
+        server.accept()[0],
+    ):
+        until(lambda: receiver.connections == 2, receiver.poll)
+        with server.accept()[0] as board:
+            board.sendall(b"\n1,2\n")
+            assert first(receiver.poll) == ["1,2"]
+
+
+def test_a_serial_server():
+    def serve():
+        with server.accept()[0] as client:
+            manager = PortManager(serial_for_url("loop://"), SimpleNamespace(write=client.sendall))
+            clients.append(client)
+            while data := client.recv(1024):
+                list(manager.filter(data))
+
+    clients = []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        with Receiver(f"rfc2217://127.0.0.1:{server.getsockname()[1]}", 115200) as receiver:
+            clients[0].sendall(b"\n1,2\n")
+            assert first(receiver.poll) == ["1,2"]

@@ -7,7 +7,7 @@ import pytest
 
 from edge_mevt import load
 from edge_mevt.logs.corpus import read_corpus
-from edge_mevt.logs.reader import ReadOptions
+from edge_mevt.logs.options import ReadOptions
 from firmware_bridge.sensor import play
 from tests.firmware_bridge.bench import TIMEOUT, Board, line_from, piped, started, until
 from tests.references.simulated import noise

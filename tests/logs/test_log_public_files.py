@@ -3,7 +3,8 @@ import pytest
 
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.corpus import read_corpus
-from edge_mevt.logs.reader import ReadOptions, log_files
+from edge_mevt.logs.folders import log_files
+from edge_mevt.logs.options import ReadOptions
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.corpus import read_corpus
-from edge_mevt.logs.reader import ReadOptions, log_files
+from edge_mevt.logs.folders import log_files
+from edge_mevt.logs.options import ReadOptions
 
 BODY = "1.5,20.25\n-2.5,10.5\n3.5,30.75\n"
 VALUES = [[1.5, 20.25], [-2.5, 10.5], [3.5, 30.75]]
@@ -108,7 +109,7 @@ def test_missing_cells_and_line_numbers(read):
         ("", " is empty"),
         ("a,b\n", " has no rows of numbers"),
         ("a,b\n" + BODY + "1.5,oops\n", ", line 5, column 'b': 'oops' is not a number"),
-        ("a,b,c\n#DIV/0!,1.5,2\n1.5,2.5,3\n2.5,1.5,9\n", ", line 2, column 'a': '#DIV/0!'"),
+        ("a,b\n1.5,950 W\n2.5,990 W\n1.5,1.1 kW\n", ", line 4, column 'b': '1.1 kW'"),
         ("1.5,ERR\n" + BODY, ", line 1, column 'x1': 'ERR'"),
         ("time,a\n10:00,1.5\n10:01,ERR\n10:02,2.5\n", ", line 3, column 'a': 'ERR'"),
         ("a,b\n" + BODY + "b,a\n" + BODY, ", line 5: a second header"),
@@ -116,9 +117,9 @@ def test_missing_cells_and_line_numbers(read):
         ("a,b\n" + BODY * 3 + "1.5,2,3\n" * 3, ", line 11: 3 cells where others have 2"),
         ("a\tb\n1,234\t5\n2,345\t6\n", ": 1,234 could have a decimal comma"),
         ("a,b\n1,5,2,25\n3,5,4,75\n", " has 2 names over rows of 4 cells"),
-        ("a;b\n" + "0;0\n" * 500 + "1,500;2\n", ", line 502, column 'a': '1,500'"),
-        ('{"a": 1.5}\n', " is JSON or markup"),
-        (b"PK\x03\x04", " is a spreadsheet"),
+        ("a;b\n" + "0;0\n" * 2000 + "1,500;2\n", ", line 2002, column 'a': '1,500'"),
+        ('[{"a": 1.5}]\n', " is a JSON document"),
+        (b"PK\x03\x04", " is an archive, or a damaged workbook"),
         (b"PAR1 and no more", " is a damaged Parquet file"),
         (gzip.compress(BODY.encode())[:-9], " is a damaged gzip file"),
     ],

@@ -1,4 +1,4 @@
-"""What a report keeps of a recording: a fixed amount, however long the recording is."""
+"""What a report keeps of a recording: a bounded amount, however long the recording is."""
 
 from collections.abc import Callable
 
@@ -19,9 +19,9 @@ class Digest:
     def __init__(self, model: Model) -> None:
         self._markers, self._level = model.channels["marker"], model.alarm_novelty
         traces = len(self._markers) + 1  # novelty comes last
-        self.low, self.high, self.sample = (np.full((COLUMNS, traces), np.nan) for _ in range(3))
-        self.states = np.zeros(COLUMNS, np.uint16)  # a bit for each state that occurs
-        self.times: list[str] = [""] * COLUMNS
+        self.low, self.high, self.sample = (np.zeros((0, traces)) for _ in range(3))
+        self.states = np.zeros(0, np.uint16)  # a bit for each state that occurs
+        self.times: list[str] = []
         self.frames, self.step = 0, 1  # frames in all, and in a column
         self.windows = self.reached = 0  # full windows, and those at the alarm level
         self.worst: dict[int, tuple[float, Floats]] = {}  # by an alarm's start: a score, its frame
@@ -41,6 +41,7 @@ class Digest:
         episodes: list[Episode],
         when: Callable[[int], str],
     ) -> None:
+        self._make_room(min(self.frames + len(frames), COLUMNS) - len(self.states))
         while self.frames + len(frames) > self.step * COLUMNS:
             self._halve()
         traces = np.c_[np.where(frames == self._markers, np.nan, frames), verdicts.novelty]
@@ -68,6 +69,14 @@ class Digest:
                 peak = max(start, 0) + int(scores[max(start, 0) : stop].argmax())
                 if scores[peak] > self.worst.get(episode.start, (-1,))[0]:
                     self.worst[episode.start] = float(scores[peak]), frames[peak].copy()
+
+    def _make_room(self, columns: int) -> None:
+        blank = np.full((columns, self.low.shape[1]), np.nan)
+        self.low, self.high, self.sample = (
+            np.r_[a, blank] for a in (self.low, self.high, self.sample)
+        )
+        self.states = np.r_[self.states, np.zeros(columns, np.uint16)]
+        self.times += [""] * columns
 
     def _halve(self) -> None:
         half = COLUMNS // 2

@@ -1,0 +1,60 @@
+"""The logs that a list of files and folders stands for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from edge_mevt.errors import EdgeMevtError, NoReadings
+from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.reader import Log
+from edge_mevt.outputs import SCORES
+
+WAVEFORMS = (".wav", ".npy", ".mat")
+_TABLES = (
+    *(".csv", ".tsv", ".txt", ".log", ".dat", ".lvm", ".gz", ".parquet"),
+    *(".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods"),
+)
+_UNSEEN = ("readme", "license", "licence", ".", "~$")
+
+
+def log_files(paths: Sequence[Path]) -> list[Path]:
+    """The files named, with each folder replaced by what may be logs in it."""
+    return [file for path in paths for file in (_candidates(path) if path.is_dir() else [path])]
+
+
+def are_waveforms(paths: Sequence[Path]) -> bool:
+    files = log_files(paths)
+    return 2 * sum(file.suffix.lower() in WAVEFORMS for file in files) > len(files)
+
+
+def open_logs(
+    paths: Sequence[Path], options: ReadOptions, tell: Callable[[Path, str], None]
+) -> Iterator[Log]:
+    """Each is open until the next is asked for. A folder's strays are passed over, and told of."""
+    for path in paths:
+        strays, files = 0, log_files([path])
+        for file in files:
+            try:
+                if file != path and SCORES.made(file):
+                    raise NoReadings(f"{file} holds scores")
+                if file.suffix.lower() in WAVEFORMS and not options.source:
+                    raise NoReadings(f"{file} is a waveform, which only fit-peaks learns from")
+                log = Log(file, options)
+            except NoReadings as error:
+                if (strays := strays + 1) == len(files):
+                    raise
+                tell(file, f"passed over, since it {str(error).removeprefix(f'{file} ')}")
+                continue
+            with log:
+                yield log
+
+
+def _candidates(folder: Path) -> list[Path]:
+    files = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in _TABLES + WAVEFORMS
+        and not (path.name.lower().startswith(_UNSEEN) or path.is_dir())
+    ]
+    if not files:
+        raise EdgeMevtError(f"{folder} holds no logs ({', '.join(_TABLES + WAVEFORMS)})")
+    return files

@@ -1,0 +1,77 @@
+"""Frames of the wanted channels, from lines or from the readings of packets."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from firmware_bridge.text.account import Account, Aside, Frame
+from firmware_bridge.text.bare import BareValues
+from firmware_bridge.text.gatherer import Gatherer
+from firmware_bridge.text.labels import STAMP, fields_of, is_reading, unstamped
+from firmware_bridge.text.lines import GARBLED
+
+Record = str | Frame
+
+
+class Assembler:
+    def __init__(
+        self,
+        channels: Sequence[str],
+        fields: Sequence[str] = (),
+        missing_words: Collection[str] = (),
+        blocks: bool = False,
+    ) -> None:
+        """`fields` names bare values, if they are not just `channels`.
+
+        `blocks` if any bare line may hold several frames, as one that ends in a space may.
+        """
+        self.account, self._blocks = Account(), blocks
+        words = {word.lower() for word in missing_words}
+        self.labelled = Gatherer(channels, words, self.account)
+        self.bare = BareValues(channels, fields, words, self.account)
+
+    @property
+    def channels(self) -> list[str]:
+        return self.labelled.channels
+
+    def feed(self, records: Iterable[Record], final: bool = False) -> list[Frame]:
+        """`final` if no more will come, so that a frame with holes need wait no longer."""
+        account = self.account
+        account.frames, account.asides = [], {}
+        for record in records:
+            if not isinstance(record, str):
+                self.bare.take_packet(record)
+            elif (
+                (usual := account.shortcut)
+                and not self.labelled.waiting
+                and (found := usual.pattern.fullmatch(record))
+            ):
+                if usual.unused:
+                    account.leave(usual.unused)
+                if usual.stamp:
+                    account.asides[len(account.frames)] = {STAMP: float(found[usual.stamp])}
+                account.frames.append([float(found[group]) for group in usual.groups])
+            else:
+                self._take(record)
+        if final:
+            self.labelled.flush()
+        if account.frames:
+            account.last_misfit = ""
+        return account.frames
+
+    def _take(self, line: str) -> None:
+        if GARBLED.search(line):
+            self.account.counts["garbled"] += 1
+            return
+        stamp, text = unstamped(line.strip(" "))
+        aside: Aside = {STAMP: stamp} if stamp else {}
+        table = self.bare.table
+        if table and table.has_header and self.bare.take_row(table, text, aside) is None:
+            return
+        fields = fields_of(text)
+        if self.labelled.take(fields, aside) or self.bare.take_header(text):
+            return
+        if labels := [field.label for field in fields if is_reading(field)]:
+            self.account.leave(labels)
+            self.labelled.attach(fields)
+            self.account.last_misfit = ", ".join(dict.fromkeys(labels))[:200]
+        else:
+            self.bare.take_line(text, aside, self._blocks or line.endswith(" "))
