@@ -94,11 +94,27 @@ def measure(folder: Path, rows: int) -> Iterator[list[object]]:
                 yield [*case, *ours, *peer, peer.seconds / ours.seconds]
 
 
+def lengthen(log: Path) -> None:
+    """A row for each reading, one sensor after another, as Home Assistant exports them."""
+    import polars as pl
+
+    wide = pl.read_csv(log)
+    wide.unpivot(index="time", variable_name="entity_id", value_name="state").write_csv(log)
+
+
+def measure_long(folder: Path, rows: int) -> Iterator[list[object]]:
+    log = folder / "log.csv"
+    for count in (rows // 10, rows):
+        prepare(f"write_log({log!r}, {count // len(CHANNELS)}, True); lengthen({log!r})")
+        yield [f"{count:,}", *run("-m", "edge_mevt", "scan", folder / "ours", log)]
+
+
 def main(rows: int = 10**7) -> None:
     header = ["rows", "time column", "scores saved", "s", "MB", "peer s", "peer MB", "speed-up"]
     with tempfile.TemporaryDirectory() as folder:
         prepare(f"fit_models({Path(folder)!r})")
         print_table("Scanning a 6-channel CSV file", header, measure(Path(folder), rows))
+        print_table("Scanning a long table", ["rows", "s", "MB"], measure_long(Path(folder), rows))
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ class Clock:
         if self.gauge:
             times = to_numbers(cells, self.gauge).to_numpy()
             return np.where(np.abs(times) < 1e30, times, np.nan)[None]
-        return _by_the_hour(cells.cast(pl.String).fill_null(""), list(self.orders))
+        return _by_the_minute(cells.cast(pl.String).fill_null(""), list(self.orders))
 
     def steps(self, ticks: Floats) -> Floats:
         steps = shortest(np.diff(ticks), self.dated)
@@ -98,6 +98,20 @@ class Clock:
             return steps[0]
         smallest = np.nan_to_num(np.abs(steps), nan=np.inf).argmin(axis=0)
         return np.take_along_axis(steps, smallest[None], axis=0)[0]
+
+
+def _by_the_minute(cells: pl.Series, orders: list[int]) -> Floats:
+    """A shortcut for cells of one width that end in their seconds, as fast logs' mostly do."""
+    if form := re.fullmatch(r"(.*\d:\d\d:)[\d.]+(Z|[-+][\d:]+)?", cells[0]):
+        cut, zone = len(form[1]), form[2] or ""
+        tails = (cells.str.strip_suffix(zone) if zone else cells).str.slice(cut)
+        seconds = tails.cast(pl.Float64, strict=False).to_numpy()
+        if ((seconds >= 0) & (seconds < 60)).all():
+            runs = cells.str.slice(0, cut).rle().struct
+            minutes = _by_the_hour(runs.field("value") + f"00{zone}", orders)
+            if runs.field("value").str.ends_with(":").all():
+                return np.repeat(minutes, runs.field("len").to_numpy(), axis=1) + seconds
+    return _by_the_hour(cells, orders)
 
 
 def _by_the_hour(cells: pl.Series, orders: list[int]) -> Floats:

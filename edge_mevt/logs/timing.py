@@ -32,8 +32,7 @@ class Timing:
     ) -> None:
         """Steps are in the clock's ticks. `where` gives a frame's line and time."""
         paces = self._follow_pace(recording, steps, where)
-        local = np.fmax(usual, paces) if len(self._changes) else np.full(len(steps), usual)
-        gaps = np.flatnonzero(steps > JITTER * local)
+        gaps = np.flatnonzero(steps > JITTER * (paces if self._changes else usual))
         self._gaps += len(gaps)
         longest = gaps[np.argsort(-steps[gaps], kind="stable")[:_LISTED]].tolist()
         found = [Gap(steps[i] / usual, *where(i), usual) for i in longest]
@@ -42,10 +41,10 @@ class Timing:
     def _follow_pace(
         self, recording: str, steps: Floats, where: Callable[[int], tuple[int, str]]
     ) -> Floats:
-        """Notes where the rate changes, and returns the slower of the paces around each step."""
+        """Notes where the rate changes, and returns the pace at each step."""
         span, forward = _RUN * _RUN, np.fmax(steps, 0)
         runs = forward[: len(steps) // span * span].reshape(-1, _RUN, _RUN).mean(axis=2)
-        paces, slowest = np.median(runs, axis=1), np.full(len(steps), np.nan)
+        paces, before = np.median(runs, axis=1), np.zeros(0)
         pace = self._paces.get(recording) or next(iter(paces[paces > 0]), 0.0)
         done = 0
         while len(self._changes) <= _LISTED and pace:
@@ -59,9 +58,9 @@ class Timing:
             is_old = np.where(is_slow == (pace > new), 1, -1)
             at = start + int(np.r_[0, is_old.cumsum()].argmax())
             self._changes.append((pace, new, *where(at)))
-            slowest[:at], pace = np.fmax(slowest[:at], pace), new
+            before, pace = np.r_[before, np.full(max(at - len(before), 0), pace)], new
         self._paces[recording] = pace
-        return np.where(np.isnan(slowest), pace, slowest)
+        return np.r_[before, np.full(len(steps) - len(before), pace or np.inf)]
 
     def remarks(self) -> list[str]:
         remarks = [

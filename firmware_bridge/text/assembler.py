@@ -53,6 +53,7 @@ class Assembler:
                 self._take(record)
         if final:
             self.labelled.flush()
+            self.bare.settle_doubts()
         if account.frames:
             account.last_misfit = ""
         return account.frames

@@ -9,6 +9,8 @@ from firmware_bridge.text.labels import STAMP
 from firmware_bridge.text.rows import BLANK, MISFIT, TEXT
 from firmware_bridge.text.table import Table, cells_of, header_of
 
+_DOUBTS = 3  # rows
+
 
 class BareValues:
     def __init__(
@@ -22,6 +24,7 @@ class BareValues:
         self._sent = fields or channels
         self._order = _places(channels, self._sent)
         self._numbers = [int(name[1:]) for name in self._sent if re.fullmatch(r"x[0-9]{1,4}", name)]
+        self._doubtful: list[tuple[str, Aside]] = []
         self.table: Table | None = None
 
     def take_packet(self, values: Frame) -> None:
@@ -47,6 +50,7 @@ class BareValues:
                 places = _places(self._channels, names)
                 self.table = Table(separator, names, places, self._words, has_header=True)
                 self._account.shortcut = None
+                self.settle_doubts()
                 return True
         return False
 
@@ -73,6 +77,10 @@ class BareValues:
         # A table that has served gives way only to a row in which nothing is amiss.
         may_change = not known or (not known.has_header and len(values) >= len(self._sent))
         table = self._table_like(cells, separator) if may_change and any(cells) else None
+        if table and not known and kind_of(cells[0]) == "text" and len(self._doubtful) < _DOUBTS:
+            self._doubtful.append((line, aside))
+            return
+        self.settle_doubts(table)
         if table and (reason := self.take_row(table, line, aside)) is None:
             return
         is_numbers = 0 < len(values) == sum(map(bool, cells))
@@ -84,6 +92,12 @@ class BareValues:
             self._account.misfit(f"{len(cells)} values")
         elif any(cells):
             self._account.counts["garbled" if "\ufffd" in line else "messages"] += 1
+
+    def settle_doubts(self, table: Table | None = None) -> None:
+        """Rows that a word leads may be a preamble's settings, unless a table follows at once."""
+        for line, aside in self._doubtful:
+            self._account.counts["messages"] += not table or bool(self.take_row(table, line, aside))
+        self._doubtful = []
 
     def _table_like(self, cells: list[str], separator: str) -> Table | None:
         """If a row has a cell for each value that is sent: in order or, as x1, by its place."""

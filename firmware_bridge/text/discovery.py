@@ -51,16 +51,16 @@ def recurring_labels(lines: Iterable[Sequence[Field]]) -> dict[str, int]:
 
 def _columns(lines: dict[int, str]) -> tuple[list[str], int]:
     """The names of the columns of numbers in the usual row, from a header or by place."""
-    rows: dict[tuple[str, int], list[tuple[int, list[str]]]] = defaultdict(list)
+    rows: dict[tuple[str, int, bool], list[tuple[int, list[str]]]] = defaultdict(list)
     for number, line in lines.items():
         cells, separator = cells_of(line)
         kinds = [kind_of(cell) for cell in (cells if cells[-1:] != [""] else cells[:-1])]
         words = kinds.count("text")
         if {"number", "quantity"} & set(kinds) and words <= (separator != " ") * len(kinds) * 0.75:
-            rows[separator, len(kinds)].append((number, kinds))
+            rows[separator, len(kinds), kinds[0] == "text"].append((number, kinds))
     if not rows:
         return [], 0
-    (separator, width), usual = max(rows.items(), key=lambda item: len(item[1]))
+    (separator, width, _), usual = max(rows.items(), key=lambda item: len(item[1]))
     columns = [Counter(column) for column in zip(*(kinds for _, kinds in usual), strict=True)]
     above = [line for number, line in lines.items() if number <= usual[0][0]][-3:]
     headers = (header_of(line, separator, width) for line in above)
