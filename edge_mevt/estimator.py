@@ -81,9 +81,12 @@ class Detector:
         stretches = np.split(frames, timed.gaps(self.model.span))
         return Verdicts(scan_stretches(self.stream(), stretches).records[timed.order])
 
-    def stream(self) -> Stream:
-        """A fresh state, to push frames or chunks through."""
-        return Stream(self._engine)
+    def stream(self, *, specialise: bool = True) -> Stream:
+        """A fresh state, to push frames or chunks through.
+
+        If it may `specialise`, a long chunk has a faster kernel compiled for this shape, once.
+        """
+        return Stream(self._engine, specialise)
 
     def summary(self) -> str:
         """What was chosen and what to expect, in plain words."""

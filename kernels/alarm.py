@@ -7,7 +7,7 @@ from numba import int32
 from kernels.density import ZERO
 from kernels.intake import DEAD, DEGRADED, EMPTY, NAN, UNFAMILIAR
 from kernels.keys import channel_of, score_of
-from kernels.layout import Model, State, abi, as_verdict, has, open_state
+from kernels.layout import Model, State, abi, as_verdict, has, is_kind, open_state
 from kernels.signals import open_bank
 from kernels.support.build import SIMD, inlined, outlined
 from kernels.support.lanes import Int, bits
@@ -73,7 +73,7 @@ def update_alarm_state(words: Pointer, y: Pointer, faults: Int, extreme: Int, ou
     elif status.flags & (RAISED | LATCHED):
         verdict.state, verdict.alarm, verdict.channel = abi.ALARM, 1, status.blamed
         verdict.reason = state.reason[status.blamed]
-        if has(header, abi.BANK) and verdict.reason == abi.OUT_OF_LINE:
+        if is_kind(header, abi.BANK) and verdict.reason == abi.OUT_OF_LINE:
             verdict.partner = open_bank(model, state).lags.partner[status.blamed]
     elif lost >= 0:
         verdict.state, verdict.channel = abi.SENSOR_FAULT, lost

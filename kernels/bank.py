@@ -4,26 +4,36 @@ A test's excess is how far its value is outside its thresholds, scaled so that 1
 A frame's score is the sum of the squared excesses. Lanes hold neighbouring signals.
 """
 
+from typing import NamedTuple
+
 from numba import float32, int32
 
-from kernels.bounds import is_outside
-from kernels.density import HUGE, ZERO, clip, greater, lesser
-from kernels.layout import TEST_WORDS, abi, as_tests, signal_count
-from kernels.signals import FAST, INSTANT, JOINT, SLOW, Bank, row
-from kernels.support.build import COMPONENT_LANES, inlined
-from kernels.support.lanes import Int, Real, component_lanes, where
-from kernels.support.memory import (
-    Record,
-    as_floats,
-    as_vectors,
-    at,
-    load_like,
-    scratch,
-    store,
+from kernels.density import HUGE, ZERO, greater, lesser
+from kernels.layout import TEST_WORDS, abi, as_tests, open_state, signal_count
+from kernels.signals import FAST, INSTANT, JOINT, SLOW, Bank, open_bank, row
+from kernels.support.build import COMPONENT_LANES, SIMD, inlined, rolled
+from kernels.support.lanes import (
+    Int,
+    Real,
+    any_lane,
+    component_lanes,
+    every_lane,
+    magnitude,
+    rarely,
+    where,
 )
+from kernels.support.memory import Pointer, Record, as_floats, at, gather, load_like, scratch, store
 
 _FAST_RATE = float32(1 / abi.FAST_SPAN)
+_FAR = float32(1e30)  # for infinity, which would make a NaN of a test that is off
 _TIE_BREAK = float32(0.01)  # of the mixture's score, to order the frames that pass every test
+
+
+class Evidence(NamedTuple):
+    """Of a signal, over its spans."""
+
+    excess: Real
+    squares: Real
 
 
 @inlined
@@ -33,56 +43,103 @@ def tests_of(bank: Bank, span: Int) -> Record:
 
 
 @inlined
-def is_ordinary(bank: Bank, span: Int, i: Int, x: Real) -> bool:
-    test = tests_of(bank, span)
-    return not is_outside(x, load_like(x, at(test.low, i)), load_like(x, at(test.high, i)))
+def is_seen(is_outside: Real) -> bool:
+    """A scalar branches round what it can. Lanes are cheaper to compute than to ask."""
+    return SIMD or rarely(any_lane(is_outside))
 
 
 @inlined
-def excess(bank: Bank, span: Int, i: Int, x: Real) -> Real:
-    """0 if x is NaN."""
-    test = tests_of(bank, span)
-    above = (x - load_like(x, at(test.high, i))) * load_like(x, at(test.high_gain, i))
-    below = (load_like(x, at(test.low, i)) - x) * load_like(x, at(test.low_gain, i))
-    return greater(above, greater(below, ZERO))
+def with_excess(evidence: Evidence, is_outside: Real, excess: Real) -> Evidence:
+    excess = where(is_outside, excess, ZERO)
+    return Evidence(evidence.excess + excess, evidence.squares + excess * excess)
 
 
 @inlined
-def average(bank: Bank, i: Int, x: Real) -> tuple[Real, Real]:
-    """Both averages with x taken in, or NaN where x is. There they wait as they were."""
-    signal, fast_at, slow_at = bank.signal, at(row(bank, FAST), i), at(row(bank, SLOW), i)
-    was_fast, was_slow = load_like(x, fast_at), load_like(x, slow_at)
-    taken = clip(x, load_like(x, at(signal.clip_low, i)), load_like(x, at(signal.clip_high, i)))
-    fast = was_fast + _FAST_RATE * (taken - was_fast)
-    slow = was_slow + load_like(x, at(signal.slow_rate, i)) * (taken - was_slow)
-    # Tethered to the fast one, the slow one does not linger once a fault has ended.
-    low, high = load_like(x, at(signal.tether_low, i)), load_like(x, at(signal.tether_high, i))
-    slow = clip(slow, lesser(fast, low), greater(fast, high))
-    missing = x != x
-    store(fast_at, where(missing, was_fast, fast))
-    store(slow_at, where(missing, was_slow, slow))
-    return where(missing, x, fast), where(missing, x, slow)
+def tested(evidence: Evidence, test: Record, x: Real) -> Evidence:
+    low, high = load_like(x, test.low), load_like(x, test.high)
+    if is_seen(x < low):
+        evidence = with_excess(evidence, x < low, (low - x) * load_like(x, test.low_gain))
+        if not SIMD:
+            return evidence
+    if is_seen(x > high):
+        evidence = with_excess(evidence, x > high, (x - high) * load_like(x, test.high_gain))
+    return evidence
 
 
 @inlined
-def run_tests(bank: Bank) -> Real:
-    """The score of the signals just taken."""
-    evidence = scratch(component_lanes(ZERO), 1)
-    now, joint = row(bank, INSTANT), int32(JOINT * bank.n)
-    score = greater(_TIE_BREAK * now[joint] * tests_of(bank, INSTANT).high_gain[joint], ZERO)
-    for i in range(int32(0), signal_count(bank.n), int32(COMPONENT_LANES)):
-        x = as_vectors(now)[i]
-        fast, slow = average(bank, i, x)
-        if is_ordinary(bank, INSTANT, i, x) and (
-            is_ordinary(bank, FAST, i, fast) and is_ordinary(bank, SLOW, i, slow)
-        ):
-            continue
-        a, b, c = (
-            excess(bank, INSTANT, i, x),
-            excess(bank, FAST, i, fast),
-            excess(bank, SLOW, i, slow),
+def is_outside(test: Record, x: Real) -> Real:
+    return (x < load_like(x, test.low)) | (x > load_like(x, test.high))
+
+
+@inlined
+def tested_slowly(evidence: Evidence, bank: Bank, fast: Real, slow: Real) -> tuple[Evidence, Real]:
+    """Past its limits the slow average follows the fast one, so as not to outlast a fault."""
+    signal, test = bank.signal, tests_of(bank, SLOW)
+    low, high = load_like(slow, test.low), load_like(slow, test.high)
+    is_low = slow < low
+    if is_seen(is_low):
+        slow = where(is_low, greater(lesser(fast, load_like(slow, signal.tether_low)), slow), slow)
+        evidence = with_excess(evidence, is_low, (low - slow) * load_like(slow, test.low_gain))
+        if not SIMD:
+            return evidence, slow
+    is_high = slow > high
+    if is_seen(is_high):
+        slow = where(
+            is_high, lesser(greater(fast, load_like(slow, signal.tether_high)), slow), slow
         )
-        evidence[0] = a * a + b * b + c * c
-        for lane in range(int32(COMPONENT_LANES)):  # in order, so that any width gives one sum
-            score += as_floats(evidence)[lane]
+        evidence = with_excess(evidence, is_high, (slow - high) * load_like(slow, test.high_gain))
+    return evidence, slow
+
+
+@inlined
+def test_signal(bank: Bank, none: Real) -> Evidence:
+    """The bank's first. Where it is missing, its averages wait as they were."""
+    signal, evidence = bank.signal, Evidence(none, none)
+    x = taken = gather(none, row(bank, INSTANT), 1)
+    low, high = load_like(x, signal.clip_low), load_like(x, signal.clip_high)
+    if SIMD or rarely(not every_lane(x > low) or not every_lane(x < high)):
+        if not SIMD and every_lane(x != x):
+            return evidence
+        taken = where(x < low, low, where(x > high, high, x))
+        if is_seen(magnitude(x) > _FAR):
+            x = where(x < -_FAR, -_FAR, where(x > _FAR, _FAR, x))
+    was_fast, was_slow = load_like(x, row(bank, FAST)), load_like(x, row(bank, SLOW))
+    fast = was_fast + _FAST_RATE * (taken - was_fast)
+    slow = was_slow + load_like(x, signal.slow_rate) * (taken - was_slow)
+
+    instant_test, fast_test, slow_test = (
+        tests_of(bank, INSTANT),
+        tests_of(bank, FAST),
+        tests_of(bank, SLOW),
+    )
+    if not SIMD or any_lane(
+        is_outside(instant_test, x) | is_outside(fast_test, fast) | is_outside(slow_test, slow)
+    ):
+        evidence = tested(tested(evidence, instant_test, x), fast_test, fast)
+        evidence, slow = tested_slowly(evidence, bank, fast, slow)
+    store(row(bank, FAST), keep(x, was_fast, fast))
+    store(row(bank, SLOW), keep(x, was_slow, slow))
+    return evidence
+
+
+@inlined
+def keep(x: Real, old: Real, new: Real) -> Real:
+    return where(x != x, old, new) if SIMD else new
+
+
+@rolled
+def run_tests(words: Pointer, excesses: Pointer) -> Real:
+    """The score of the signals just taken. `excesses` gets each one's, summed over the spans."""
+    squares = scratch(component_lanes(ZERO), 1)
+    model, state = open_state(words)
+    joint = open_bank(model, state, int32(JOINT * model.n))
+    score = greater(
+        _TIE_BREAK * row(joint, INSTANT)[0] * tests_of(joint, INSTANT).high_gain[0], ZERO
+    )
+    for i in range(int32(0), signal_count(model.n), int32(COMPONENT_LANES)):
+        excess, squares[0] = test_signal(open_bank(model, state, i), component_lanes(ZERO))
+        store(at(excesses, i), excess)
+        if not SIMD or any_lane(squares[0] != ZERO):
+            for lane in range(int32(COMPONENT_LANES)):  # in order, so that any width gives one sum
+                score += as_floats(squares)[lane]
     return lesser(score, HUGE)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from numba import float32, int32
 
 from kernels.density import HUGE, ONE, ZERO, clip, greater, lesser
-from kernels.intake import NAN
+from kernels.intake import NAN, UNSCORED
 from kernels.keys import channel_of, key_of, larger, score_of
 from kernels.layout import Model, State, abi, as_bounds, as_watch, built_with
-from kernels.support.build import inlined, outlined
-from kernels.support.lanes import Int, Real, any_lane, preceding
-from kernels.support.memory import Pointer, Record
+from kernels.support.build import SIMD, inlined
+from kernels.support.lanes import Int, Real, any_lane, bits, preceding
+from kernels.support.memory import Pointer, Record, anchored, at
 
 _HALF = float32(0.5)
 
@@ -34,74 +34,88 @@ def restart_bounds(model: Model, state: State) -> None:
 
 
 @inlined
-def is_quiet(bounds: Record, watch: Record, j: Int, y: Real) -> bool:
+def open_channel(model: Model, state: State, j: Int) -> tuple[Record, Record]:
+    """The columns of the bounds and of their watch, from channel j on."""
+    return as_bounds(anchored(at(model.bounds, j), 0), model.n), as_watch(
+        at(state.watch, j), model.n
+    )
+
+
+@inlined
+def has_baseline(bounds: Record) -> bool:
+    return bits(bounds.follow[0]) > 0
+
+
+@inlined
+def is_quiet(bounds: Record, watch: Record, y: Real) -> bool:
     """Whether readings, in lanes or not, can breach nothing and will all be scored."""
     level = y
-    if bounds.follow[j] > ZERO:
-        if watch.missed[j] > ZERO or not abs(watch.baseline[j]) < HUGE:
+    if has_baseline(bounds):
+        if watch.missed[0] > ZERO or not abs(watch.baseline[0]) < HUGE:
             return False
-        if bounds.role[j] & abi.ROLE_TOTALISER:
-            level = y - preceding(y, watch.baseline[j])
+        if bounds.role[0] & abi.ROLE_TOTALISER:
+            level = y - preceding(y, watch.baseline[0])
             if any_lane(level < ZERO):
                 return False
         # The baseline stays among the readings, so none of these can leap from it.
-        elif is_outside(y - watch.baseline[j], -_HALF * bounds.leap[j], _HALF * bounds.leap[j]):
+        elif is_outside(y - watch.baseline[0], -_HALF * bounds.leap[0], _HALF * bounds.leap[0]):
             return False
-    if bounds.role[j] & abi.ROLE_LIMITED and is_outside(
-        y, bounds.limit_low[j], bounds.limit_high[j]
+    if bounds.role[0] & abi.ROLE_LIMITED and is_outside(
+        y, bounds.limit_low[0], bounds.limit_high[0]
     ):
         return False
-    return watch.outside[j] == 0 and not is_outside(level, bounds.low[j], bounds.high[j])
+    return watch.outside[0] == 0 and not is_outside(level, bounds.low[0], bounds.high[0])
 
 
 @inlined
 def is_outside(x: Real, low: Real, high: Real) -> bool:
-    return any_lane(x < low) or any_lane(x > high)
+    return any_lane((x < low) | (x > high)) if SIMD else x < low or x > high
 
 
 @inlined
-def watch_frame(model: Model, state: State, y: Pointer) -> tuple[Breach, bool]:
-    """Also returns whether some y is now NaN for want of a baseline."""
-    bounds, watch = as_bounds(model.bounds, model.n), as_watch(state.watch, model.n)
-    worst, unscored = Breach(int32(0), abi.NONE), False
-    for j in range(model.n):
-        if bounds.follow[j] > ZERO or not is_quiet(bounds, watch, j, y[j]):
-            breach = watch_channel(model.bounds, state.watch, model.n, model.header, j, y)
-            worst, unscored = breach if breach.key > worst.key else worst, unscored or isnan(y[j])
-    return worst, unscored
+def watch_reading(
+    model: Model, state: State, j: Int, y: Pointer, faults: Int, worst: Breach
+) -> tuple[Int, Breach]:
+    """The frame's flags and its worst breach so far. y may become NaN, for want of a baseline."""
+    (bounds, watch), reading = open_channel(model, state, j), y[0]
+    if has_baseline(bounds):
+        y[0] = from_baseline(bounds, watch, reading)
+        faults = int32(faults | UNSCORED) if isnan(y[0]) else faults
+    elif not bounds.role[0] | watch.outside[0] and not is_outside(
+        reading, bounds.low[0], bounds.high[0]
+    ):
+        return faults, worst
+    breach = breach_of(bounds, watch, model.header, j, reading, y[0])
+    return faults, breach if breach.key > worst.key else worst
 
 
-@outlined
-def watch_channel(
-    bounds_words: Pointer, watch_words: Pointer, n: Int, header: Record, j: Int, y: Pointer
+@inlined
+def breach_of(
+    bounds: Record, watch: Record, header: Record, j: Int, reading: Real, y: Real
 ) -> Breach:
-    bounds, watch = as_bounds(bounds_words, n), as_watch(watch_words, n)
-    reading = level = y[j]
-    if bounds.follow[j] > ZERO:
-        y[j] = from_baseline(bounds, watch, j, reading)
-        level = y[j] if bounds.role[j] & abi.ROLE_TOTALISER else reading
-
-    distance = greater(level - bounds.high[j], bounds.low[j] - level)
+    level = y if bounds.role[0] & abi.ROLE_TOTALISER else reading
+    distance = greater(level - bounds.high[0], bounds.low[0] - level)
     score, is_low = (
-        bounds.gain[j] * distance * distance if distance > ZERO else ZERO,
-        level < bounds.low[j],
+        bounds.gain[0] * distance * distance if distance > ZERO else ZERO,
+        level < bounds.low[0],
     )
-    if bounds.follow[j] > ZERO and abs(y[j]) >= bounds.leap[j]:
+    if has_baseline(bounds) and abs(y) >= bounds.leap[0]:
         score, is_low = (
-            greater(score, header.alarm_level * (abs(y[j]) / bounds.leap[j])),
-            y[j] < ZERO,
+            greater(score, header.alarm_level * (abs(y) / bounds.leap[0])),
+            y < ZERO,
         )
     if score > ZERO:
-        watch.outside[j] = min(int32(watch.outside[j] + 1), int32(2 * bounds.dwell[j]))
+        watch.outside[0] = min(int32(watch.outside[0] + 1), int32(2 * bounds.dwell[0]))
     elif not isnan(level):
-        watch.outside[j] = max(int32(watch.outside[j] - 1), int32(0))
+        watch.outside[0] = max(int32(watch.outside[0] - 1), int32(0))
 
-    past = greater(reading - bounds.limit_high[j], bounds.limit_low[j] - reading)
-    if bounds.role[j] & abi.ROLE_LIMITED and past > ZERO:
-        return Breach(keyed(header.alarm_level * (ONE + past), j), abi.PAST_LIMIT)
-    if score > ZERO and watch.outside[j] >= bounds.dwell[j]:
+    if bounds.role[0] & abi.ROLE_LIMITED:
+        past = greater(reading - bounds.limit_high[0], bounds.limit_low[0] - reading)
+        if past > ZERO:
+            return Breach(keyed(header.alarm_level * (ONE + past), j), abi.PAST_LIMIT)
+    if score > ZERO and watch.outside[0] >= bounds.dwell[0]:
         reason = abi.TOO_LOW if is_low else abi.TOO_HIGH
-        return Breach(keyed(lesser(score, bounds.ceiling[j]), j), reason)
+        return Breach(keyed(lesser(score, bounds.ceiling[0]), j), reason)
     return Breach(int32(0), abi.NONE)
 
 
@@ -111,24 +125,24 @@ def keyed(score: Real, channel: Int) -> Int:
 
 
 @inlined
-def from_baseline(bounds: Record, watch: Record, j: Int, y: Real) -> Real:
+def from_baseline(bounds: Record, watch: Record, y: Real) -> Real:
     """y less its baseline, which then moves on. NaN if there is none yet."""
-    baseline, missed, slew = watch.baseline[j], watch.missed[j], bounds.slew[j]
+    baseline, missed, slew = watch.baseline[0], watch.missed[0], bounds.slew[0]
     if isnan(y):
-        watch.missed[j] = missed + ONE
+        watch.missed[0] = missed + ONE
         return y
-    watch.missed[j] = ZERO
-    if bounds.role[j] & abi.ROLE_TOTALISER:  # one that falls by half has been reset
-        watch.baseline[j] = y
+    watch.missed[0] = ZERO
+    if bounds.role[0] & abi.ROLE_TOTALISER:  # one that falls by half has been reset
+        watch.baseline[0] = y
         return (y - baseline) / (ONE + missed) if y >= _HALF * baseline else NAN
     if not abs(baseline) < HUGE:
-        watch.baseline[j] = (bounds.keep[j] + bounds.follow[j]) * y
+        watch.baseline[0] = (bounds.keep[0] + bounds.follow[0]) * y
         return NAN
-    if missed > ZERO and abs(y - baseline) < bounds.leap[j] + missed * slew:  # it wandered unseen
+    if missed > ZERO and abs(y - baseline) < bounds.leap[0] + missed * slew:  # it wandered unseen
         baseline = clip(y, baseline - missed * slew, baseline + missed * slew)
-    if abs(y - baseline) < bounds.leap[j]:
-        target = bounds.keep[j] * baseline + bounds.follow[j] * y
-        watch.baseline[j] = clip(target, baseline - slew, baseline + slew)
+    if abs(y - baseline) < bounds.leap[0]:
+        target = bounds.keep[0] * baseline + bounds.follow[0] * y
+        watch.baseline[0] = clip(target, baseline - slew, baseline + slew)
     return y - baseline
 
 

@@ -5,20 +5,19 @@ from math import isnan
 from numba import int32
 
 from kernels.bounds import is_outside
-from kernels.density import ZERO, Mixture, frame_score
+from kernels.density import ZERO, Mixture
 from kernels.intake import NAN
 from kernels.layout import BOUNDS_WORDS, Model, abi, as_bounds, bank_words, has, open_state
-from kernels.projection import partial_terms
-from kernels.signals import INSTANT, JOINT, open_bank, row
-from kernels.support.build import inlined, max_channels, max_groups, outlined
-from kernels.support.lanes import Real, component_lanes
+from kernels.projection import fill, find_gaps, no_gaps, score_frame
+from kernels.support.build import inlined, max_channels, outlined
+from kernels.support.lanes import Int, Real
 from kernels.support.memory import Pointer, as_floats, at, scratch
 
 
 @inlined
 def context_mixture(model: Model) -> Mixture:
     rows = at(model.bounds, BOUNDS_WORDS * model.n + bank_words(model.n, model.K))
-    return Mixture(as_floats(rows), model.header.context, model.K)
+    return Mixture(as_floats(rows), min(model.header.context, model.n), model.K)
 
 
 @inlined
@@ -32,23 +31,26 @@ def context_in_range(model: Model) -> bool:
 
 
 @outlined
-def context_score(words: Pointer, y: Pointer) -> Real:
+def context_score(words: Pointer, y: Pointer, stride: Int, was_unfamiliar: bool) -> Real:
     """NaN at an operating point outside the logs.
 
     A point that lacks a reading is as familiar as the one before, and explains all that a
     familiar one could. So the gap raises no score.
     """
-    point, terms = scratch(ZERO, max_channels()), scratch(component_lanes(ZERO), max_groups())
-    model, state = open_state(words)
+    point, space = scratch(ZERO, max_channels()), scratch(ZERO, 2 * max_channels())
+    model = open_state(words)[0]
     bounds, count, has_gap = as_bounds(model.bounds, model.n), int32(0), False
     for j in range(model.n):
         if bounds.role[j] & abi.ROLE_CONTEXT:
-            if is_outside(y[j], bounds.low[j], bounds.high[j]):
+            reading = y[int32(j * stride)]
+            if is_outside(reading, bounds.low[j], bounds.high[j]):
                 return NAN
-            point[count], count, has_gap = y[j], int32(count + 1), has_gap or isnan(y[j])
-    partial_terms(context_mixture(model), point, terms)
-    score = frame_score(context_mixture(model), terms)
-    was_unfamiliar = isnan(row(open_bank(model, state), INSTANT)[int32(JOINT * model.n)])
+            point[count], count, has_gap = reading, int32(count + 1), has_gap or isnan(reading)
+    mixture = context_mixture(model)
+    gaps = find_gaps(mixture.n, point, int32(1), space) if has_gap else no_gaps(space)
+    if has_gap:
+        fill(mixture, point, point)
+    score = score_frame(mixture, point, gaps, False)[0]
     if not score <= model.header.unfamiliar_level or (has_gap and was_unfamiliar):
         return NAN
     return model.header.unfamiliar_level if has_gap else score

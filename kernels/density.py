@@ -8,20 +8,24 @@ from typing import NamedTuple
 
 from numba import float32, int32
 
-from kernels.elementary import fixed_exp, log_fixed
+from kernels.elementary import NEGLIGIBLE, fixed_exp, log_fixed
 from kernels.layout import Model, triangle
-from kernels.support.build import COMPONENT_LANES, inlined, max_channels
+from kernels.support.build import COMPONENT_LANES, SIMD, inlined, rolled
 from kernels.support.lanes import (
     Int,
     Real,
+    any_lane,
+    bits,
     first_lanes,
+    lane_numbers,
     lane_total,
     least_lane,
     like,
+    lowest_word,
     where,
     wrap,
 )
-from kernels.support.memory import Pointer, as_floats, as_vectors, at, scratch
+from kernels.support.memory import Pointer, anchored, as_vectors, at, pick
 
 ZERO, ONE = float32(0), float32(1)
 HUGE = float32(3e38)  # stands for a term that overflowed
@@ -36,26 +40,35 @@ class Mixture(NamedTuple):
 
 
 class Component(NamedTuple):
-    """One component or, if `values` loads vectors, a group of neighbours with one to a lane."""
+    """One component or, if `values` loads vectors, a group of neighbours with one to a lane.
+
+    Or else, for frames in lanes, the one that `chosen` numbers in each.
+    """
 
     values: Pointer
     n: Int
     K: Int
+    chosen: Int = None
+
+
+@inlined
+def values_of(model: Model | Mixture, k: Int) -> Pointer:
+    return anchored(at(model.mixture, k), (triangle(model.n + 1) >> 1) * model.K)
 
 
 @inlined
 def one_component(model: Model | Mixture, k: Int) -> Component:
-    return Component(at(model.mixture, k), model.n, model.K)
+    return Component(values_of(model, k), model.n, model.K, None)
 
 
 @inlined
 def group(model: Model | Mixture, g: Int) -> Component:
-    return Component(as_vectors(at(model.mixture, g * COMPONENT_LANES)), model.n, model.K)
+    return Component(as_vectors(values_of(model, g * COMPONENT_LANES)), model.n, model.K, None)
 
 
 @inlined
-def group_count(model: Model | Mixture) -> Int:
-    return int32((model.K + (COMPONENT_LANES - 1)) // COMPONENT_LANES)
+def group_count(K: Int) -> Int:
+    return int32((K + (COMPONENT_LANES - 1)) // COMPONENT_LANES)
 
 
 @inlined
@@ -65,33 +78,53 @@ def real_only(model: Model | Mixture, g: Int, terms: Real) -> Real:
 
 
 @inlined
+def entry(component: Component, row: Int) -> Real:
+    return pick(component.values, int32(row * component.K), component.K, component.chosen)
+
+
+@inlined
 def cost(component: Component) -> Real:
-    return component.values[0]
+    return entry(component, int32(0))
 
 
 @inlined
 def mean(component: Component, j: Int) -> Real:
-    return component.values[int32((1 + j) * component.K)]
+    return entry(component, int32(1 + j))
 
 
 @inlined
 def W(component: Component, i: Int, j: Int) -> Real:
-    row = 1 + component.n + triangle(i)
-    return component.values[int32((row + j) * component.K)]
+    return entry(component, int32(1 + component.n + triangle(i) + j))
 
 
 @inlined
-def term(component: Component, y: Pointer) -> Real:
-    """c + |W (y - mean)|^2."""
-    d = scratch(y[0] - cost(component), max_channels())
+def deviations(component: Component, y: Pointer, d: Pointer) -> None:
     for j in range(component.n):
         d[j] = y[j] - mean(component, j)
-    total = like(d[0], cost(component))
+
+
+@inlined
+def whitened(component: Component, d: Pointer, i: Int) -> Real:
+    """Entry i of z = W d."""
+    z = W(component, i, 0) * d[0]
+    for j in range(int32(1), int32(i + 1)):
+        z = z + W(component, i, j) * d[j]
+    return z
+
+
+@inlined
+def whiten(component: Component, y: Pointer, z: Pointer) -> None:
+    """z = W (y - mean)."""
+    deviations(component, y, z)
+    for i in range(int32(component.n - 1), int32(-1), int32(-1)):
+        z[i] = whitened(component, z, i)
+
+
+@inlined
+def term(component: Component, z: Pointer) -> Real:
+    total = like(z[0], cost(component))
     for i in range(component.n):
-        z = W(component, i, 0) * d[0]
-        for j in range(int32(1), int32(i + 1)):
-            z = z + W(component, i, j) * d[j]
-        total = total + z * z
+        total = total + z[i] * z[i]
     return total
 
 
@@ -113,35 +146,30 @@ def clip(x: Real, low: Real, high: Real) -> Real:
 
 
 @inlined
-def least(terms: Pointer, count: Int) -> Real:
-    result = like(terms[0], HUGE)
-    for k in range(count):
-        result = lesser(terms[k], result)
-    return result
+def weigh(terms: Pointer, count: Int, nearest: Real, step: Int) -> tuple[Int, Int]:
+    """sum(exp(nearest - t)) in fixed point, and `step` times the first place of the nearest."""
+    total, place = like(terms[0], int32(0)), like(terms[0], int32(count * step))
+    for k in range(int32(count - 1), int32(-1), int32(-1)):
+        excess = terms[k] - nearest
+        if SIMD or any_lane(excess < NEGLIGIBLE):
+            total = wrap(total + fixed_exp(excess))
+            place = where(bits(excess) == int32(0), int32(k * step), place)
+    return total, place
+
+
+@rolled
+def frame_score(K: Int, terms: Pointer, least: Real) -> tuple[Real, Int]:
+    """s of one frame and its nearest component, from its terms and their least in each lane."""
+    nearest = least_lane(least)
+    total, place = weigh(terms, group_count(K), nearest, int32(COMPONENT_LANES))
+    k = lowest_word(wrap(place + lane_numbers(place)))
+    return nearest - log_fixed(lane_total(total)), min(k, int32(K - 1))
 
 
 @inlined
-def weight(terms: Pointer, count: Int, nearest: Real) -> Int:
-    """sum(exp(nearest - t)), in fixed point."""
-    total = like(terms[0], int32(0))
-    for k in range(count):
-        total = wrap(total + fixed_exp(terms[k] - nearest))
-    return total
-
-
-@inlined
-def frame_score(model: Model | Mixture, terms: Pointer) -> Real:
-    """s of one frame, from its terms: a component to a lane."""
+def block_scores(model: Model | Mixture, terms: Pointer, nearest: Real) -> tuple[Real, Int]:
+    """The same of a block of frames, from their terms: a frame to a lane."""
     if model.K == 1:
-        return as_floats(terms)[0]
-    nearest = least_lane(least(terms, group_count(model)))
-    return nearest - log_fixed(lane_total(weight(terms, group_count(model), nearest)))
-
-
-@inlined
-def block_scores(model: Model | Mixture, terms: Pointer) -> Real:
-    """s of a block of frames, from their terms: a frame to a lane."""
-    if model.K == 1:
-        return terms[0]
-    nearest = least(terms, model.K)
-    return nearest - log_fixed(weight(terms, model.K, nearest))
+        return terms[0], like(terms[0], int32(0))
+    total, k = weigh(terms, model.K, nearest, int32(1))
+    return nearest - log_fixed(total), where(k == model.K, int32(model.K - 1), k)

@@ -3,9 +3,10 @@
 from numba import int32, types, uint32
 
 from kernels.alarm import INHIBITED, LATCHED, set_blame_level
+from kernels.block import judge_block
 from kernels.bounds import restart_bounds
 from kernels.intake import NAN
-from kernels.judge import judge_block, judge_frame
+from kernels.judge import judge_frame
 from kernels.kinds import forget_learnt, restart_kind
 from kernels.layout import (
     NEVER,
@@ -18,6 +19,7 @@ from kernels.layout import (
     attach,
     built_with,
     has,
+    is_kind,
     learnt_words,
     open_state,
     signal_count,
@@ -56,14 +58,14 @@ def restart(words: Pointer) -> None:
     status, history = state.status, state.history
     span = int32(model.header.window * restart_kind(model, state))
     status.flags &= INHIBITED | LATCHED
-    status.filling, status.had_gap, status.seen = span - 1, 0, -1
+    status.filling, status.seen = span - 1, -1
     for j in range(model.n):
         history.last[j] = NAN
         history.absent[j] = state.lost[j] = 0
         history.repeats_left[j] = NEVER
     if has(model.header, abi.BOUNDS):
         restart_bounds(model, state)
-    if has(model.header, abi.BANK):
+    if is_kind(model.header, abi.BANK):
         restart_bank(model, state)
     set_blame_level(model, state)
     clear_window(model, state)
@@ -215,7 +217,7 @@ def trace(words: Pointer, frames: Pointer, count: Int, out: Pointer) -> Int:
     if status != abi.OK:
         return status
     model, state = open_state(words)
-    if not has(model.header, abi.BANK):
+    if not is_kind(model.header, abi.BANK):
         return abi.WRONG_SHAPE
     for _ in range(count):
         _push_entry(words, frames, verdict)

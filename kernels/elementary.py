@@ -23,12 +23,12 @@ _E1, _E2, _E3, _E4 = map(float32, (0.693124193, 0.240240986, 0.0559064267, 0.009
 _L1, _L2, _L3, _L4, _L5, _L6 = map(
     float32, (0.999901644, -0.497875073, 0.317649048, -0.193760926, 0.0855699096, -0.0183388564)
 )
-_ROOT_BIAS = 0x1FBD1DF5  # halving a float's bits and adding this is its root
+_ROOT_BIAS = int32(0x1FBD1DF5)  # halving a float's bits and adding this is its root
 
 # Sums of exponentials are kept in fixed point. Integer addition is associative, so any SIMD
 # width gives the same bits.
 _POINT = float32(22)  # 1 is 2^22, so an int32 holds the sum over every component
-_NEGLIGIBLE = float32(16)  # exp(-16) is below the last place
+NEGLIGIBLE = float32(16)  # exp(-16) is below the last place
 
 
 @inlined
@@ -64,7 +64,7 @@ def log(x: Real) -> Real:
 @inlined
 def fixed_exp(t: Real) -> Int:
     """exp(-t) in fixed point, for t >= 0. NaN gives 0."""
-    power = where(t < _NEGLIGIBLE, t, _NEGLIGIBLE) * -_LOG2_E
+    power = where(t < NEGLIGIBLE, t, NEGLIGIBLE) * -_LOG2_E
     return truncate(scaled_exp2(power, _ROUNDER + _POINT))
 
 
@@ -76,7 +76,7 @@ def log_fixed(total: Int) -> Real:
 @inlined
 def rough_sqrt(x: Real) -> Real:
     """Within 4%, and rising with x, which is not negative."""
-    return from_bits((bits(x) >> 1) + _ROOT_BIAS)
+    return from_bits((bits(x) >> int32(1)) + _ROOT_BIAS)
 
 
 @outlined

@@ -1,17 +1,15 @@
 """From raw readings to the vector y that is scored: markers, centring, hold, and the watch
 for dead sensors. A NaN in y means that the channel cannot be scored.
-
-Where y is in lanes, they hold consecutive frames.
 """
 
 from math import isnan, nan
 
 from numba import float32, int32, uint32
 
-from kernels.layout import NEVER, Model, State, abi, built_with, open_state
-from kernels.support.build import inlined, outlined
-from kernels.support.lanes import Int, Real, any_lane, bits, lane_count, where
-from kernels.support.memory import Pointer, at
+from kernels.layout import NEVER, Model, State, abi, built_with
+from kernels.support.build import inlined
+from kernels.support.lanes import Int, Real, bits, rarely, where
+from kernels.support.memory import Pointer
 
 NAN = float32(nan)
 
@@ -30,56 +28,59 @@ def standardise(model: Model, j: Int, reading: Real) -> Real:
 
 
 @inlined
-def take_regular(model: Model, state: State, frames: Pointer, y: Pointer) -> bool:
-    """Takes in frames if no reading is missing and none can be stuck; else does nothing."""
-    history, count = state.history, lane_count(y[0])
-    total, unstuck = y[0], history.repeats_left[0] > uint32(count)
-    for j in range(int32(1), model.n):
-        total = total + y[j]
-        unstuck &= history.repeats_left[j] > uint32(count)
-    if built_with(abi.BOUNDS):  # a baseline would turn two infinities into a NaN
-        total = total - total
-    if any_lane(total != total) or not unstuck:
-        return False
-    for j in range(model.n):
-        count_repeats(model, state, j, at(frames, j), count)
-    state.status.had_gap = 0
-    return True
+def take_reading(
+    model: Model, state: State, j: Int, reading: Real, faults: Int
+) -> tuple[Real, Int]:
+    """y, and the frame's flags with this channel's. They start from EMPTY."""
+    channel, history = model.channel, state.history
+    y = standardise(model, j, reading)
+    if not rarely(isnan(y) or bits(reading) == bits(history.last[j])):
+        history.last[j], history.repeats_left[j], history.absent[j] = (
+            reading,
+            model.stuck_limit[j],
+            0,
+        )
+        return y, int32(faults & ~EMPTY)
+    absent, left = uint32(0), history.repeats_left[j]
+    if isnan(y):
+        absent = uint32(history.absent[j] + (history.absent[j] != NEVER))
+        if built_with(abi.HOLD) and absent <= channel.hold[j]:
+            y = standardise(model, j, history.last[j])
+    elif left != 0 and left != NEVER:
+        left = history.repeats_left[j] = uint32(left - 1)
+    history.absent[j] = absent
+    if (left == 0 or absent > channel.absent_limit[j]) and not faults & DEAD:
+        faults = int32(faults | DEAD | j)
+    return y, int32(faults | DEGRADED | UNSCORED if isnan(y) else faults & ~EMPTY)
 
 
 @inlined
-def count_repeats(model: Model, state: State, j: Int, readings: Pointer, count: Int) -> None:
-    """After `count` frames of channel j, only the run of equal readings at their end matters."""
+def take_run(model: Model, state: State, j: Int, readings: Pointer, count: Int) -> None:
+    """As `take_reading`, for frames in which channel j is present and cannot get stuck.
+
+    Only the run of equal readings at their end matters.
+    """
     history = state.history
     newest, run = readings[int32((count - 1) * model.n)], int32(1)
     while run < count and bits(readings[int32((count - 1 - run) * model.n)]) == bits(newest):
         run = int32(run + 1)
     unbroken = (run == count) & (bits(history.last[j]) == bits(newest))
-    afresh = uint32(model.stuck_limit[j] - (run - 1))
-    history.repeats_left[j] = where(unbroken, uint32(history.repeats_left[j] - run), afresh)
-    history.last[j] = newest
+    left = history.repeats_left[j] if unbroken else model.stuck_limit[j]
+    repeats = uint32(0 if left == NEVER else run if unbroken else run - 1)
+    history.repeats_left[j], history.last[j], history.absent[j] = left - repeats, newest, 0
 
 
-@outlined
-def take_irregular(words: Pointer, frame: Pointer, y: Pointer) -> Int:
-    """Takes in any one frame. Holds slow channels, and reports missing and dead ones."""
-    model, state = open_state(words)
-    channel, history = model.channel, state.history
-    faults = int32(EMPTY)
-    for j in range(model.n):
-        y[j] = standardise(model, j, frame[j])
-        absent = history.absent[j] if state.status.had_gap and isnan(y[j]) else uint32(0)
-        if isnan(y[j]):
-            absent = uint32(absent + (absent != NEVER))
-            if built_with(abi.HOLD) and absent <= channel.hold[j]:
-                y[j] = standardise(model, j, history.last[j])
-        else:
-            least = NEVER if model.stuck_limit[j] == NEVER else uint32(1)  # so that it cannot wrap
-            history.repeats_left[j] = max(history.repeats_left[j], least)
-            count_repeats(model, state, j, at(frame, j), int32(1))
-        history.absent[j] = absent
-        if (history.repeats_left[j] == 0 or absent > channel.absent_limit[j]) and not faults & DEAD:
-            faults = int32(faults | DEAD | j)
-        faults = int32(faults | DEGRADED | UNSCORED if isnan(y[j]) else faults & ~EMPTY)
-    state.status.had_gap = 1
-    return faults
+@inlined
+def take_absence(model: Model, state: State, j: Int, count: Int) -> Int:
+    """As `take_reading`, for frames that all lack channel j. Returns the flags that they all get;
+    or 0, and does nothing, if a hold or the channel's limit ends among them."""
+    absent, limit = state.history.absent[j], model.channel.absent_limit[j]
+    is_dead = absent >= limit and limit != NEVER
+    if (
+        absent < model.channel.hold[j]
+        or absent > NEVER - count
+        or (absent + count > limit) != is_dead
+    ):
+        return int32(0)
+    state.history.absent[j] = absent + count
+    return int32(DEGRADED | UNSCORED | (DEAD | j if is_dead else 0))

@@ -42,8 +42,7 @@ _STATUS = _private(
     model="2i4",  # a pointer, on any target
     checksum="u4",  # of the model, when init checked it
     flags="i4",
-    blamed="i2",
-    had_gap="i2",  # the previous frame lacked a channel
+    blamed="i4",
     blame_from="u4",  # the least key that an alarm might come to name
     filling="i4",  # frames still to come before the one that fills the window
     seen="i4",  # the last key looked up in the table,
@@ -77,7 +76,7 @@ _WATCH = _private(
 # The bank keeps a row of signals for each span, and then this for each channel.
 _LAGS = _private(lag_1="f4", lag_2="f4", partner="i4")
 SPANS = 3
-_ROW_ALIGNMENT = 8  # so that any target's lanes can be stored whole
+ROW_ALIGNMENT = 8  # so that any target's lanes can be stored whole
 
 HEADER_WORDS, CHANNEL_WORDS, VERDICT_WORDS, PEAKS_WORDS, POSTERIOR_WORDS = (
     layout.itemsize // 4 for layout in (_HEADER, _CHANNEL, _VERDICT, _PEAKS, _POSTERIOR)
@@ -145,12 +144,13 @@ def built_with(feature: Int) -> bool:
 
 @inlined
 def has(header: Record, feature: Int) -> bool:
-    return built_with(feature) and header.features & feature != 0
+    is_implied = feature == abi.BOUNDS and is_kind(header, abi.BANK)
+    return built_with(feature) and (is_implied or header.features & feature != 0)
 
 
 @inlined
 def is_kind(header: Record, kind: Int) -> bool:
-    """For LEARN and PEAKS. A specialised kernel holds the code of one kind only."""
+    """For BANK, LEARN and PEAKS. A specialised kernel holds the code of one kind only."""
     return built_with(kind) and (not is_generic() or header.features & kind != 0)
 
 
@@ -196,7 +196,7 @@ def signal_count(n: Int) -> Int:
 
 @inlined
 def row_words(n: Int) -> Int:
-    return int32((signal_count(n) + (_ROW_ALIGNMENT - 1)) & -_ROW_ALIGNMENT)
+    return int32((signal_count(n) + (ROW_ALIGNMENT - 1)) & -ROW_ALIGNMENT)
 
 
 @inlined
@@ -214,21 +214,22 @@ def words_before_watch(model: Model) -> Int:
 def words_before_window(model: Model) -> Int:
     header, n = model.header, model.n
     watch = WATCH_WORDS * n if has(header, abi.BOUNDS) else 0
-    bank = SPANS * row_words(n) + LAGS_WORDS * n if has(header, abi.BANK) else 0
+    bank = SPANS * row_words(n) + LAGS_WORDS * n if is_kind(header, abi.BANK) else 0
     return int32(words_before_watch(model) + watch + bank)
 
 
 @inlined
 def open_model(words: Pointer) -> Model:
     header = as_header(words)
-    n = header.channels if is_generic() else max_channels()
-    K = header.components if is_generic() else max_components()
+    # A checked model is within these maxima, but the bound on a push's cost must see them.
+    n = min(header.channels, max_channels()) if is_generic() else max_channels()
+    K = min(header.components, max_components()) if is_generic() else max_components()
     channel = _channel_columns(at(words, HEADER_WORDS), n)
     body = as_floats(at(words, HEADER_WORDS + CHANNEL_WORDS * n))
     mixture = null_like(body) if is_kind(header, abi.LEARN | abi.PEAKS) else body
     bounds = at(body, extents(header, n, K, body).body)
     table = at(bounds, BOUNDS_WORDS * n if has(header, abi.BOUNDS) else 0)
-    table = at(table, bank_words(n, K) if has(header, abi.BANK) else 0)
+    table = at(table, bank_words(n, K) if is_kind(header, abi.BANK) else 0)
     table = at(table, K * triangle(int32(header.context + 1)) if has(header, abi.CONTEXT) else 0)
     return Model(header, n, K, channel, channel.stuck_limit, body, mixture, as_words(bounds), table)
 

@@ -52,6 +52,7 @@ class Peaks(NamedTuple):
     set: Record
     top: Pointer  # for each track, its largest values so far, in falling order
     tracks: Int
+    size: Int  # of each track's top
 
 
 @inlined
@@ -59,7 +60,16 @@ def open_peaks(model: Model, state: State) -> Peaks:
     count, mean = tracks(model.body, model.n), as_floats(at(state.learnt, POSTERIOR_WORDS))
     settings, posterior = as_peaks(model.body), as_posterior(state.learnt)
     current, top = as_set(state.working), as_floats(at(state.working, SET_WORDS))
-    return Peaks(settings, posterior, mean, at(mean, count), current, top, count)
+    return Peaks(
+        settings,
+        posterior,
+        mean,
+        at(mean, count),
+        current,
+        top,
+        count,
+        min(settings.top, abi.MAX_TOP),
+    )
 
 
 @inlined
@@ -105,7 +115,7 @@ def restart_peaks(model: Model, state: State) -> Int:
 @inlined
 def start_set(peaks: Peaks) -> None:
     peaks.set.filled = peaks.set.spoilt = peaks.set.breach = peaks.set.reason = 0
-    for i in range(int32(peaks.tracks * peaks.settings.top)):
+    for i in range(int32(peaks.tracks * peaks.size)):
         peaks.top[i] = -HUGE
 
 
@@ -118,7 +128,7 @@ def judge_peaks(words: Pointer, y: Pointer, faults: Int, breach: Breach, out: Po
         value = y[track] if track < model.n else y[int32(track - model.n)]
         if track >= model.n or peaks.settings.sides == abi.MINIMA:
             value = -value
-        keep_if_top(at(peaks.top, track * peaks.settings.top), peaks.settings.top, value)
+        keep_if_top(at(peaks.top, track * peaks.size), peaks.size, value)
         peaks.set.spoilt |= not abs(value) < TOO_LARGE
     peaks.set.spoilt |= faults | is_out_of_bounds(model, state) | state.status.flags & INHIBITED
     peaks.set.filled += 1
@@ -162,11 +172,11 @@ def keep_if_top(top: Pointer, size: Int, value: Real) -> None:
 @inlined
 def update(peaks: Peaks) -> None:
     """The conjugate update from each track's top j values (claims 27 and 28)."""
-    posterior, j = peaks.posterior, float32(peaks.settings.top)
+    posterior, j = peaks.posterior, float32(peaks.size)
     beta = posterior.beta + j
     for track in range(peaks.tracks):
-        top, total, squares = at(peaks.top, track * peaks.settings.top), ZERO, ZERO
-        for i in range(peaks.settings.top):  # about the largest, so that an offset cannot cancel
+        top, total, squares = at(peaks.top, track * peaks.size), ZERO, ZERO
+        for i in range(peaks.size):  # about the largest, so that an offset cannot cancel
             total, squares = (
                 total + (top[i] - top[0]),
                 squares + (top[i] - top[0]) * (top[i] - top[0]),
@@ -183,7 +193,7 @@ def score_set(model: Model, state: State, peaks: Peaks) -> Int:
     """The key of the highest peak, in units of its own track's posterior and gain."""
     posterior, highest, which = peaks.posterior, -HUGE, int32(0)
     for track in range(peaks.tracks):
-        mean, peak = peaks.mean[track], peaks.top[int32(track * peaks.settings.top)]
+        mean, peak = peaks.mean[track], peaks.top[int32(track * peaks.size)]
         variance = peaks.b[track] / posterior.a + (mean * RESOLUTION) * (mean * RESOLUTION)
         t = gain(model, track) * (peak - mean) / sqrt(variance + TINY)
         if t > highest:

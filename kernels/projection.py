@@ -1,133 +1,158 @@
-"""Missing channels and blame, which are the same projection.
+"""Scoring a frame that lacks channels. Its terms can only fall, so a dropout raises no alarm.
 
-Over all values of channel j, the least |z|^2 is what remains of z = W (y - mean) once its part
-along column j of W is removed. Scoring a frame at that most favourable value can only lower s,
-so a dropout cannot raise an alarm. The part removed is channel j's share of the blame.
+Over all values of one channel m, the least |z|^2 is what remains of z = W d once its part along
+column m of W is removed. More gaps would take a factorisation for each component, so there are two
+bounds instead. The entries of z before the second gap depend on no later channel. And for any v
+that is 0 at the gaps, |z|^2 is at least (v'd)^2 / |u|^2, where W'u = v.
 """
 
 from math import isnan
+from typing import NamedTuple
 
 from numba import float32, int32
 
 from kernels.density import (
     HUGE,
+    ONE,
     ZERO,
     Component,
     Mixture,
     W,
     cost,
+    deviations,
+    frame_score,
     group,
     group_count,
+    lesser,
     mean,
     one_component,
     real_only,
+    term,
+    whiten,
 )
-from kernels.layout import abi, as_bounds, has, open_state
-from kernels.support.build import inlined, max_channels, outlined
-from kernels.support.lanes import Int, Real, like
-from kernels.support.memory import Pointer, at, scratch
+from kernels.support.build import inlined, max_channels, max_groups, outlined, rolled
+from kernels.support.lanes import (
+    Int,
+    Real,
+    component_lanes,
+    every_lane,
+    like,
+    magnitude,
+    rarely,
+    where,
+)
+from kernels.support.memory import Pointer, scratch
 
-_FAR = float32(1e9)  # blame clips deviations here, so that its squares stay finite
-
-
-@outlined
-def dot(a: Pointer, b: Pointer, n: Int) -> Real:
-    total = like(a[0], ZERO)
-    for i in range(n):
-        total = total + a[i] * b[i]
-    return total
-
-
-@outlined
-def remove_along(vector: Pointer, direction: Pointer, n: Int) -> None:
-    amount = dot(vector, direction, n) / dot(direction, direction, n)
-    for i in range(n):
-        vector[i] = vector[i] - amount * direction[i]
+_FAR = float32(1e12)  # deviations are clipped here, so that squares stay finite
 
 
-@outlined
-def next_direction(component: Component, j: Int, basis: Pointer, found: Int) -> Pointer:
-    """Column j of W, made orthogonal to the `found` directions before it (Gram-Schmidt)."""
-    n = component.n
-    direction = at(basis, found * n)
-    for i in range(n):
-        direction[i] = W(component, i, j) if i >= j else like(cost(component), ZERO)
-    for earlier in range(found):
-        remove_along(direction, at(basis, earlier * n), n)
-    return direction
-
-
-@outlined
-def whiten(component: Component, y: Pointer, z: Pointer) -> None:
-    """z = W (y - mean), with each missing channel at its mean."""
-    n = component.n
-    for i in range(n):
-        z[i] = like(cost(component), ZERO)
-    for j in range(n):
-        if not isnan(y[j]):
-            d = y[j] - mean(component, j)
-            for i in range(j, n):
-                z[i] = z[i] + W(component, i, j) * d
+class Gaps(NamedTuple):
+    count: Int
+    first: Int
+    space: Pointer  # two rows of n, as `find_gaps` or else `weigh_channels` leaves them
 
 
 @inlined
-def residual(component: Component, y: Pointer, z: Pointer, basis: Pointer) -> Int:
-    """Sets z to W (y - mean), less its part along the missing channels. Returns their count."""
-    whiten(component, y, z)
-    missing = int32(0)
+def no_gaps(space: Pointer) -> Gaps:
+    return Gaps(int32(0), int32(0), space)
+
+
+@rolled
+def find_gaps(n: Int, y: Pointer, stride: Int, space: Pointer) -> Gaps:
+    """Fills in 1 or 0: for each entry of z whether it counts, then for each of the gap's column."""
+    count, first, counts, is_in_column = int32(0), int32(0), ONE, ZERO
+    for j in range(n):
+        if rarely(isnan(y[int32(j * stride)])):
+            count, first = int32(count + 1), first if count else j
+            counts = is_in_column = ONE if count == 1 else ZERO
+        space[j], space[int32(n + j)] = counts, is_in_column
+    return Gaps(count, first, space)
+
+
+@outlined
+def weigh_channels(model: Mixture, y: Pointer, stride: Int, weights: Pointer) -> None:
+    """v is these times d. A lone Gaussian may be in raw units, so its weights undo their scales."""
+    gaussian = one_component(model, int32(0))
+    for i in range(model.n):
+        weights[i] = ONE
+        if model.K == 1:  # a bound on the channel's standard deviation
+            for j in range(i):
+                weights[i] += abs(W(gaussian, i, j)) * weights[j]
+            weights[i] /= W(gaussian, i, i)
+    for j in range(model.n):
+        weights[j] = ZERO if isnan(y[int32(j * stride)]) else ONE / (weights[j] * weights[j])
+
+
+@inlined
+def survey_gaps(model: Mixture, y: Pointer, stride: Int, space: Pointer, alone: bool) -> Gaps:
+    """`alone` if no other test watches the channels, so that the second bound is needed."""
+    gaps = find_gaps(model.n, y, stride, space)
+    if alone and gaps.count > 1:
+        weigh_channels(model, y, stride, space)
+    return gaps
+
+
+@rolled
+def fill(model: Mixture, y: Pointer, filled: Pointer) -> None:
+    """Any value will do for a gap, but one near the means rounds best."""
+    for j in range(model.n):
+        usual = mean(one_component(model, int32(0)), j)
+        filled[j] = y[j]
+        if rarely(not every_lane(magnitude(y[j] - usual) < _FAR)):
+            far = where(y[j] < usual, usual - _FAR, where(y[j] > usual, usual + _FAR, usual))
+            filled[j] = where(magnitude(y[j] - usual) < _FAR, y[j], far)
+
+
+@inlined
+def gap_column(component: Component, gaps: Gaps, i: Int) -> Real:
+    return W(component, i, gaps.first) * gaps.space[int32(component.n + i)]
+
+
+@inlined
+def project(component: Component, gaps: Gaps, z: Pointer) -> None:
+    along, length = like(z[0], ZERO), like(cost(component), ZERO)
+    for i in range(component.n):
+        w = gap_column(component, gaps, i)
+        along, length = along + w * z[i], length + w * w
+    share = along / length
+    for i in range(component.n):
+        z[i] = z[i] * gaps.space[i] - share * gap_column(component, gaps, i)
+
+
+@inlined
+def second_bound(component: Component, y: Pointer, weights: Pointer, v: Pointer) -> Real:
+    deviations(component, y, v)
+    product = length = like(v[0], ZERO)
     for j in range(component.n):
-        if isnan(y[j]):
-            remove_along(z, next_direction(component, j, basis, missing), component.n)
-            missing = int32(missing + 1)
-    return missing
-
-
-@outlined
-def partial_terms(model: Mixture, y: Pointer, terms: Pointer) -> None:
-    """Each component's term for a frame in which some y are NaN."""
-    z = scratch(terms[0], max_channels())
-    basis = scratch(terms[0], max_channels() * max_channels())
-    for g in range(group_count(model)):
-        components = group(model, g)
-        residual(components, y, z, basis)
-        terms[g] = real_only(model, g, cost(components) + dot(z, z, model.n))
+        d, v[j] = v[j], weights[j] * v[j]
+        product = product + v[j] * d
+    for i in range(int32(component.n - 1), int32(-1), int32(-1)):
+        u = v[i] / W(component, i, i)
+        for j in range(i):
+            v[j] = v[j] - W(component, i, j) * u
+        length = length + u * u
+    return cost(component) + where(length == ZERO, ZERO, product * (product / length))
 
 
 @inlined
-def nearest_component(terms: Pointer, stride: Int, K: Int) -> Int:
-    nearest, least = int32(0), HUGE
-    for k in range(K):
-        if terms[int32(k * stride)] < least:
-            nearest, least = k, terms[int32(k * stride)]
-    return nearest
+def partial_term(component: Component, y: Pointer, gaps: Gaps, alone: bool, z: Pointer) -> Real:
+    """For a y whose gaps, if any, have been filled. z is working space."""
+    if alone and gaps.count > 1:
+        return second_bound(component, y, gaps.space, z)
+    whiten(component, y, z)
+    if gaps.count:
+        project(component, gaps, z)
+    return term(component, z)
 
 
 @inlined
-def blame(words: Pointer, y: Pointer, terms: Pointer, stride: Int) -> Int:
-    """The channel whose removal would most lower the nearest component's term, with its reason.
-
-    `stride` is the distance between one frame's values, in y and in `terms`.
-    """
-    clipped = scratch(ZERO, max_channels())
-    z = scratch(ZERO, max_channels())
-    basis = scratch(ZERO, max_channels() * max_channels())
-    model, state = open_state(words)
-    n = model.n
-    component = one_component(model, nearest_component(terms, stride, model.K))
-    for j in range(n):
-        d = y[int32(j * stride)] - mean(component, j)
-        clipped[j] = mean(component, j) + (_FAR if d > _FAR else -_FAR if d < -_FAR else d)
-    missing = residual(component, clipped, z, basis)
-    blamed, largest, reason = int32(0), float32(-1), abi.TOO_HIGH
-    for j in range(n):
-        context = (
-            has(model.header, abi.CONTEXT) and as_bounds(model.bounds, n).role[j] & abi.ROLE_CONTEXT
-        )
-        if not (isnan(clipped[j]) or context):
-            direction = next_direction(component, j, basis, missing)
-            along = dot(z, direction, n)
-            share = along * (along / dot(direction, direction, n))
-            if share > largest:
-                blamed, largest, reason = j, share, abi.TOO_LOW if along < ZERO else abi.TOO_HIGH
-    state.reason[blamed] = reason
-    return blamed
+def score_frame(model: Mixture, y: Pointer, gaps: Gaps, alone: bool) -> tuple[Real, Int]:
+    """s, and the nearest component."""
+    terms, least = scratch(component_lanes(ZERO), max_groups()), component_lanes(HUGE)
+    z, own = scratch(least, max_channels()), scratch(ZERO, max_channels())
+    if model.K == 1:
+        return partial_term(one_component(model, int32(0)), y, gaps, alone, own), int32(0)
+    for g in range(group_count(model.K)):
+        terms[g] = real_only(model, g, partial_term(group(model, g), y, gaps, alone, z))
+        least = lesser(terms[g], least)
+    return frame_score(model.K, terms, least)

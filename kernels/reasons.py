@@ -1,92 +1,101 @@
 """Which channel the bank's evidence is against, and why."""
 
 from math import isnan
-from typing import NamedTuple
 
 from numba import float32, int32
 
-from kernels.bank import excess, tests_of
-from kernels.density import ONE, ZERO
-from kernels.layout import abi, open_state
-from kernels.signals import FAST, INSTANT, JOINT, LEVEL, RESIDUAL, SLOW, STEP, Bank, open_bank, row
+from kernels.bank import tests_of
+from kernels.density import ONE, ZERO, greater
+from kernels.layout import Model, State, abi, as_bounds, open_state
+from kernels.signals import INSTANT, JOINT, RESIDUAL, SLOW, STEP, open_bank, row
 from kernels.support.build import inlined, outlined
 from kernels.support.lanes import Int, Real
-from kernels.support.memory import Pointer
+from kernels.support.memory import Pointer, at
 
 # Signals echo each other: an offset also moves the residual and the step. One of those names the
 # fault in place of the plainer signal only if it is this much stronger.
 _CLEARLY = float32(4)
 
 
-class Excesses(NamedTuple):
-    """Of one signal."""
-
-    instant: Real
-    slow: Real
-    total: Real  # 0 if this frame lacks the signal
+@outlined
+def excess_of(words: Pointer, span: Int, i: Int) -> Real:
+    """Negative on the low side."""
+    model, state = open_state(words)
+    bank = open_bank(model, state, i)
+    x, test = row(bank, span)[0], tests_of(bank, span)
+    if x < test.low[0]:
+        return (x - test.low[0]) * test.low_gain[0]
+    return greater((x - test.high[0]) * test.high_gain[0], ZERO)
 
 
 @outlined
-def excesses(words: Pointer, signal: Int, j: Int) -> Excesses:
+def blame_by_tests(words: Pointer, excesses: Pointer) -> Int:
+    """The channel with the most excess, with its reason, unless it is mostly the joint test's."""
     model, state = open_state(words)
-    bank, i = open_bank(model, state), int32(signal * model.n + j)
-    instant = excess(bank, INSTANT, i, row(bank, INSTANT)[i])
-    fast = excess(bank, FAST, i, row(bank, FAST)[i])
-    slow = excess(bank, SLOW, i, row(bank, SLOW)[i])
-    return Excesses(instant, slow, ZERO if isnan(row(bank, INSTANT)[i]) else instant + fast + slow)
-
-
-@inlined
-def blame_by_tests(words: Pointer) -> Int:
-    """The channel with the most excess, with its reason; or -1 if it is mostly the joint test's."""
-    model, state = open_state(words)
-    bank, blamed, most = open_bank(model, state), int32(-1), ZERO
-    for j in range(model.n):
-        total = ZERO
-        for signal in range(int32(JOINT)):
-            total += excesses(words, signal, j).total
+    n, blamed, most = model.n, int32(-1), ZERO
+    for j in range(n):
+        total = excesses[j] + excesses[int32(RESIDUAL * n + j)] + excesses[int32(STEP * n + j)]
         if total > most:
             blamed, most = j, total
-    if blamed < 0 or most < min(ONE, excesses(words, int32(JOINT), int32(0)).total):
-        return int32(-1)
-    state.reason[blamed] = reason(words, bank, blamed)
+    if blamed < 0 or most < min(ONE, excesses[int32(JOINT * n)]):
+        return most_unexpected(model, state)
+    state.reason[blamed] = reason(words, excesses, n, blamed)
     if state.reason[blamed] == abi.OUT_OF_LINE:
-        bank.lags.partner[blamed] = partner(words, model.n, blamed)
+        open_bank(model, state).lags.partner[blamed] = partner(
+            at(excesses, RESIDUAL * n), n, blamed
+        )
     return blamed
 
 
 @inlined
-def reason(words: Pointer, bank: Bank, j: Int) -> Int:
-    level, residual = excesses(words, int32(LEVEL), j), excesses(words, int32(RESIDUAL), j)
-    step, shift = excesses(words, int32(STEP), j), max(level.slow, residual.slow)
-    if step.slow >= max(ONE, _CLEARLY * shift):
-        return abi.TOO_QUIET if is_low(bank, int32(STEP * bank.n + j)) else abi.NOISY
-    if step.instant >= ONE and shift < ONE:
-        return abi.SPIKE
-    if level.total >= min(ONE, max(residual.total, step.total) / _CLEARLY):
-        return abi.TOO_LOW if is_low(bank, j) else abi.TOO_HIGH
-    if residual.total >= step.total:
-        return abi.OUT_OF_LINE
-    if is_low(bank, int32(STEP * bank.n + j)):
-        return abi.TOO_QUIET
-    return abi.NOISY if step.slow > ZERO else abi.SPIKE
+def most_unexpected(model: Model, state: State) -> Int:
+    """By its residual or, in a frame without those, its level."""
+    signals, role = row(open_bank(model, state), INSTANT), as_bounds(model.bounds, model.n).role
+    if not isnan(signals[int32(RESIDUAL * model.n)]):
+        signals = at(signals, RESIDUAL * model.n)
+    blamed, most = int32(0), float32(-1)
+    for j in range(model.n):
+        if abs(signals[j]) > most and not role[j] & abi.ROLE_CONTEXT:
+            blamed, most = j, abs(signals[j])
+    state.reason[blamed] = abi.TOO_LOW if signals[blamed] < ZERO else abi.TOO_HIGH
+    return blamed
 
 
 @inlined
-def is_low(bank: Bank, i: Int) -> bool:
+def reason(words: Pointer, excesses: Pointer, n: Int, level: Int) -> Int:
+    """`level` is the place of the channel's first signal."""
+    residual, step = int32(RESIDUAL * n + level), int32(STEP * n + level)
+    shift = max(
+        abs(excess_of(words, int32(SLOW), level)), abs(excess_of(words, int32(SLOW), residual))
+    )
+    roughness = abs(excess_of(words, int32(SLOW), step))
+    if roughness < max(ONE, _CLEARLY * shift):
+        if abs(excess_of(words, int32(INSTANT), step)) >= ONE and shift < ONE:
+            return abi.SPIKE
+        if excesses[level] >= min(ONE, max(excesses[residual], excesses[step]) / _CLEARLY):
+            return abi.TOO_LOW if is_low(words, level) else abi.TOO_HIGH
+        if excesses[residual] >= excesses[step]:
+            return abi.OUT_OF_LINE
+    if is_low(words, step):
+        return abi.TOO_QUIET
+    return abi.NOISY if roughness > ZERO else abi.SPIKE
+
+
+@outlined
+def is_low(words: Pointer, i: Int) -> bool:
     """By the quickest of its tests that it fails."""
     for span in range(int32(SLOW + 1)):
-        if excess(bank, span, i, row(bank, span)[i]) > ZERO:
-            return row(bank, span)[i] < tests_of(bank, span).low[i]
+        size = excess_of(words, span, i)
+        if size != ZERO:
+            return size < ZERO
     return False
 
 
 @inlined
-def partner(words: Pointer, n: Int, blamed: Int) -> Int:
-    """Two channels that disagree both have a large residual."""
-    other, most = int32(-1), excesses(words, int32(RESIDUAL), blamed).total / _CLEARLY
+def partner(residuals: Pointer, n: Int, blamed: Int) -> Int:
+    """Two channels that disagree both have a large excess in their residuals."""
+    other, most = int32(-1), residuals[blamed] / _CLEARLY
     for j in range(n):
-        total = excesses(words, int32(RESIDUAL), j).total
-        if j != blamed and total > most:
-            other, most = j, total
+        if j != blamed and residuals[j] > most:
+            other, most = j, residuals[j]
     return other

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from numba import int32
 
-from kernels.density import HUGE, ZERO, Component, W, cost, least, mean, one_component
+from kernels.density import HUGE, ZERO, Component, W, whiten
 from kernels.elementary import rough_sqrt
 from kernels.intake import NAN
 from kernels.layout import (
@@ -24,12 +24,23 @@ from kernels.layout import (
     as_predictors,
     as_signals,
     has,
+    open_state,
     row_words,
     signal_count,
 )
-from kernels.support.build import inlined, max_channels
-from kernels.support.lanes import Int, Real, any_lane, like, where
-from kernels.support.memory import Pointer, Record, as_floats, at, scratch
+from kernels.support.build import inlined, max_channels, outlined, rolled
+from kernels.support.lanes import (
+    Int,
+    Real,
+    any_lane,
+    every_lane,
+    lane_count,
+    last_lane,
+    magnitude,
+    preceding,
+    where,
+)
+from kernels.support.memory import Pointer, Record, anchored, as_floats, at, pick, scratch
 
 LEVEL, RESIDUAL, STEP, JOINT = range(4)  # signal i of channel j is at i n + j
 INSTANT, FAST, SLOW = range(SPANS)
@@ -46,10 +57,12 @@ class Bank(NamedTuple):
 
 
 @inlined
-def open_bank(model: Model, state: State) -> Bank:
+def open_bank(model: Model, state: State, first: Int = 0) -> Bank:
+    """Its columns start at the signal, or the channel, `first`."""
     n, count = model.n, signal_count(model.n)
-    signals, rows = at(model.bounds, BOUNDS_WORDS * n), at(state.watch, WATCH_WORDS * n)
-    tests = at(signals, SIGNAL_WORDS * count)
+    signals = at(model.bounds, BOUNDS_WORDS * n + first)
+    signals = anchored(signals, (SIGNAL_WORDS + SPANS * TEST_WORDS) // 2 * count)
+    tests, rows = at(signals, SIGNAL_WORDS * count), at(state.watch, WATCH_WORDS * n + first)
     predictors = at(tests, SPANS * TEST_WORDS * count)
     return Bank(
         n,
@@ -82,55 +95,57 @@ def restart_bank(model: Model, state: State) -> None:
 @inlined
 def residuals(component: Component, spreads: Pointer, y: Pointer, r: Pointer) -> None:
     """Each channel's distance from its mean given the others: W'W (y - mean), in its own σ."""
-    d = scratch(y[0] - cost(component), max_channels())
+    z = scratch(y[0], max_channels())
+    whiten(component, y, z)
     for j in range(component.n):
-        d[j] = y[j] - mean(component, j)
-    for i in range(component.n):
-        z = W(component, i, 0) * d[0]
-        for j in range(int32(1), int32(i + 1)):
-            z = z + W(component, i, j) * d[j]
-        for j in range(i):
-            r[j] = r[j] + W(component, i, j) * z
-        r[i] = W(component, i, i) * z
+        total = W(component, j, j) * z[j]
+        for i in range(int32(j + 1), component.n):
+            total = total + W(component, i, j) * z[i]
+        z[j] = total * pick(spreads, int32(j * component.K), component.K, component.chosen)
     for j in range(component.n):
-        r[j] = r[j] * spreads[int32(j * component.K)]
+        r[j] = z[j]
 
 
-@inlined
-def block_residuals(model: Model, bank: Bank, y: Pointer, terms: Pointer, r: Pointer) -> None:
-    """For frames in lanes, each under its own nearest component; the first, if two tie."""
-    own, nearest = scratch(y[0], max_channels()), least(terms, model.K)
-    for j in range(model.n):
-        r[j] = like(nearest, NAN)
-    for k in range(int32(model.K - 1), int32(-1), int32(-1)):
-        if any_lane(terms[k] == nearest):
-            residuals(one_component(model, k), at(bank.spreads, k), y, own)
-            for j in range(model.n):
-                r[j] = where(terms[k] == nearest, own[j], r[j])
-
-
-@inlined
-def take_signals(
-    model: Model, bank: Bank, y: Pointer, r: Pointer, stride: Int, joint: Real
-) -> None:
-    """`stride` is the distance between one frame's values, in y and in r."""
-    n, now, lags, predictor = bank.n, row(bank, INSTANT), bank.lags, bank.predictor
+@rolled
+def take_signals(words: Pointer, y: Pointer, joint: Real, is_whole: bool, now: Pointer) -> None:
+    """Fills in `now`, which has the residuals. They count only if the frame `is_whole`."""
+    model, state = open_state(words)
+    n = model.n
+    has_residuals = is_whole & (joint < HUGE)  # an overflow spoils them all
+    if not every_lane(has_residuals):
+        for j in range(int32(RESIDUAL * n), int32(STEP * n)):
+            now[j] = where(has_residuals, now[j], NAN)
+    stepping = int32(RESIDUAL * n if has(model.header, abi.CONTEXT) else LEVEL)
     for j in range(n):
-        level = y[int32(j * stride)]
-        residual = r[int32(j * stride)] if joint < HUGE else NAN  # an overflow spoils them all
-        x = residual if has(model.header, abi.CONTEXT) else level
-        predicted = predictor.lag_1[j] * lags.lag_1[j] + predictor.lag_2[j] * lags.lag_2[j]
-        step = abs(x - (predicted + predictor.intercept[j]))
-        # A jump predicts nothing, or it would count again in the next two frames.
-        jumped = step > bank.signal.clip_high[int32(STEP * n + j)]
-        lags.lag_1[j], lags.lag_2[j] = where(jumped, NAN, x), lags.lag_1[j]
-        now[j], now[int32(RESIDUAL * n + j)], now[int32(STEP * n + j)] = level, residual, step
-    now[int32(JOINT * n)] = rough_sqrt(joint) if joint > ZERO else joint - joint  # 0, or NaN
+        now[j], own = y[j], open_bank(model, state, j)
+        x, step = at(now, stepping + j), at(now, STEP * n + j)
+        if not take_steps(own, x, step):
+            for i in range(lane_count(y[0])):
+                take_steps(own, at(as_floats(x), i), at(as_floats(step), i))
+    now[int32(JOINT * n)] = where(joint > ZERO, rough_sqrt(joint), joint - joint)  # 0, or NaN
 
 
 @inlined
-def skip_stuck_steps(bank: Bank, state: State) -> None:
+def take_steps(bank: Bank, x: Pointer, step: Pointer) -> bool:
+    """Of the bank's first channel. Frames in lanes are taken only if there is no jump among them."""
+    lags, predictor = bank.lags, bank.predictor
+    lag_1 = preceding(x[0], lags.lag_1[0])
+    lag_2 = preceding(lag_1, lags.lag_2[0])
+    predicted = predictor.lag_1[0] * lag_1 + predictor.lag_2[0] * lag_2
+    step[0] = magnitude(x[0] - (predicted + predictor.intercept[0]))
+    # A jump predicts nothing, or it would count again in the next two frames.
+    jumped = any_lane(step[0] > bank.signal.clip_high[int32(STEP * bank.n)])
+    if jumped and lane_count(x[0]) > 1:
+        return False
+    lags.lag_1[0], lags.lag_2[0] = NAN if jumped else last_lane(x[0]), last_lane(lag_1)
+    return True
+
+
+@outlined
+def skip_stuck_steps(words: Pointer) -> None:
     """A stuck sensor is a fault of its own, and no longer a channel that is too quiet."""
+    model, state = open_state(words)
+    bank = open_bank(model, state)
     for j in range(bank.n):
         if state.history.repeats_left[j] == 0:
             row(bank, INSTANT)[int32(STEP * bank.n + j)] = NAN

@@ -96,8 +96,13 @@ def header_in_range(header: Record) -> bool:
         and header.size >= uint32(4 * (HEADER_WORDS + CHANNEL_WORDS * n + PEAKS_WORDS))
         and 0 <= header.learn <= abi.MAX_LEARN
         and header.features & _KINDS != _KINDS
-        and (not has(header, abi.BANK) or header.features & (abi.BOUNDS | _KINDS) == abi.BOUNDS)
-        and (not has(header, abi.CONTEXT) or (has(header, abi.BANK) and 0 < header.context < n))
+        and (
+            not header.features & abi.BANK or header.features & (abi.BOUNDS | _KINDS) == abi.BOUNDS
+        )
+        and (
+            not has(header, abi.CONTEXT)
+            or (header.features & abi.BANK != 0 and 0 < header.context < n)
+        )
         and (header.rank > 1) == (header.features & abi.RANK != 0)
         and ZERO < header.clear_level <= header.alarm_level < HUGE
         and positive(header.table_origin)
@@ -113,7 +118,7 @@ def fits_this_build(header: Record) -> bool:
         return False
     if is_generic():
         return header.channels <= max_channels() and header.components <= max_components()
-    same_kind = (header.features ^ built_features()) & _KINDS == 0
+    same_kind = (header.features ^ built_features()) & (_KINDS | abi.BANK) == 0
     return same_kind and header.channels == max_channels() and header.components == max_components()
 
 

@@ -21,6 +21,7 @@ def test_the_wheel_runs_outside_the_checkout_and_hides_its_kernels(tmp_path):
     }
     assert (site / "firmware_bridge/firmware/main.c").exists()
 
+    (site / "numba.py").write_text("raise ImportError('a wheel must not need numba')")
     script = "import edge_mevt.model.abi as a, edge_mevt.cli.main as m; print(a.KERNELS); m.main()"
     for arguments in (
         ["blank", "--channels", "2", "-o", "m.mevt"],
@@ -30,12 +31,15 @@ def test_the_wheel_runs_outside_the_checkout_and_hides_its_kernels(tmp_path):
         done = subprocess.run(
             command,
             cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(site)},
+            env=os.environ | {"PYTHONPATH": str(site), "EDGE_MEVT_CACHE": str(tmp_path / "cache")},
             capture_output=True,
             text=True,
         )
         assert done.returncode == 0, done.stderr
         assert done.stdout.startswith(str(site))
+    assert (
+        len(list((tmp_path / "cache").iterdir())) <= 2
+    )  # the export, and an unusual host's kernel
 
 
 def test_the_readmes_commands_run(cli, tmp_path, monkeypatch):

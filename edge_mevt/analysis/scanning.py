@@ -59,7 +59,7 @@ class Scan:
     def _score(self, frames: Floats, part: Part, first: int) -> Verdicts:
         if part.recording not in self._streams:
             span = self._detector.model.span
-            self._streams[part.recording] = self._detector.stream(), Restarts(span)
+            self._streams[part.recording] = self._detector.stream(specialise=False), Restarts(span)
         stream, restarts = self._streams[part.recording]
         gaps = restarts.among(part.periods, first)
         self._restarts += len(gaps)

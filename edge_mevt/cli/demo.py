@@ -12,7 +12,7 @@ from edge_mevt.cli.common import say
 from edge_mevt.cli.scan import say_tally
 from edge_mevt.detector import NoveltyDetector
 from edge_mevt.files import replacing
-from edge_mevt.outputs import PICTURE, check_outputs
+from edge_mevt.logs.outputs import PICTURE, check_outputs
 
 
 def demo(

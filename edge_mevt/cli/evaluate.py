@@ -11,7 +11,7 @@ from edge_mevt.cli import common, reading
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.files import replacing
 from edge_mevt.logs.options import ReadOptions
-from edge_mevt.outputs import PICTURE, check_outputs
+from edge_mevt.logs.outputs import PICTURE, check_outputs
 from edge_mevt.runtime.vetting import load_model
 from edge_mevt.text import duration, percent, rounded
 

@@ -62,7 +62,8 @@ def export(
 
     sizes = made.sizes
     if json:
-        say_json({"files": list(made.files), "bytes": sizes, "soft_float_helpers": made.helpers})
+        facts = {"files": list(made.files), "bytes": sizes, "soft_float_helpers": made.helpers}
+        say_json(facts | {"worst_instructions": made.worst_instructions})
         return
     say(f"Wrote {output}:")
     say_table([(file,) for file in made.files])
@@ -77,3 +78,9 @@ def export(
     )  # fmt: skip
     if made.helpers:
         say("The toolchain's soft-float routines add to both.")
+    if made.worst_instructions:
+        allowance = ", with an allowance for libgcc's routines" * bool(made.helpers)
+        say(
+            f"A push takes at most {made.worst_instructions:,} instructions: the longest path "
+            f"through its machine code{allowance}."
+        )

@@ -14,11 +14,11 @@ from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.like import check_like, is_migrated, settings_like
 from edge_mevt.fitting.training import Recording
 from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.outputs import MODEL, check_outputs
 from edge_mevt.model.file import write_model
 from edge_mevt.model.model import Model
 from edge_mevt.model.settings import TAILS, Settings
 from edge_mevt.model.summary import as_json, describe, smallest_faults
-from edge_mevt.outputs import MODEL, check_outputs
 from edge_mevt.runtime.vetting import load_model
 from edge_mevt.text import plural, positions
 

@@ -12,7 +12,7 @@ from edge_mevt.cli.common import CHECK_FAILED, say, say_json, say_table
 from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.options import ReadOptions
-from edge_mevt.outputs import MODEL, check_outputs
+from edge_mevt.logs.outputs import MODEL, check_outputs
 from edge_mevt.text import rounded
 from firmware_bridge.device import Device
 from firmware_bridge.emulator import BOARDS, check_tools

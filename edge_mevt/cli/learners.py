@@ -11,9 +11,9 @@ from edge_mevt.cli.fit import option
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.estimator import blank_names
 from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.outputs import MODEL, check_outputs
 from edge_mevt.model.metadata import Reading
 from edge_mevt.model.settings import DEFAULT_LEARN, PeakSettings, Settings
-from edge_mevt.outputs import MODEL, check_outputs
 
 SetSize = Annotated[int | None, option("Frames in a set. Default: 10.", "N")]
 Subsample = Annotated[str | None, option("Top values of a set: 3 to 10, or auto. Default: 3.", "M")]

@@ -15,7 +15,7 @@ from edge_mevt.errors import EdgeMevtError
 from edge_mevt.live.log_writer import LogWriter
 from edge_mevt.live.recording import Recorder, timed_frames
 from edge_mevt.logs.options import ReadOptions
-from edge_mevt.outputs import RECORDING, check_outputs
+from edge_mevt.logs.outputs import RECORDING, check_outputs
 from edge_mevt.text import plural
 from firmware_bridge.link import STANDARD_INPUT, Link
 from firmware_bridge.source import Receiver

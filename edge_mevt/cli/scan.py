@@ -13,8 +13,8 @@ from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.detector import load
 from edge_mevt.files import replacing, write_file
 from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.outputs import REPORT, SCORES, check_outputs
 from edge_mevt.model.abi import State
-from edge_mevt.outputs import REPORT, SCORES, check_outputs
 
 _SHOWN = 50  # episodes per recording
 

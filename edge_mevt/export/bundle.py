@@ -42,6 +42,7 @@ class Bundle:
     files: dict[str, bytes]
     sizes: dict[str, int]  # bytes of kernel, model, state and stack
     helpers: list[str]
+    worst_instructions: int | None  # of a push, on a Cortex-M
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():
@@ -76,7 +77,7 @@ def bundle(
     if arduino and "arduino" not in target:
         raise EdgeMevtError(f"an Arduino library needs a microcontroller target, not {target_name}")
     shape, state_bytes = _room(model, capacity)
-    built = build_object(target, shape, name)
+    built = build_object(target, shape, name, window=(capacity or model).window)
     contents, device_model = audit(built.code), for_device(model)
     library = static_library(built.code, contents.entry_points)
     frames, steps = self_test(model)
@@ -90,6 +91,7 @@ def bundle(
         "shape": shape,
         "state_size": state_bytes,
         "stack_size": built.stack,
+        "worst_instructions": built.worst_instructions,
         "model_size": len(device_model),
         "model": _words(device_model),
         "channels": [_c_string(channel) for channel in model.names],
@@ -118,7 +120,8 @@ def bundle(
         files = sources | {f: _render(f, **values) for f in ("example.c", "CMakeLists.txt")}
         files |= {f"lib{name}_kernel.a": library, f"{name}.mevt": encode(model)}
     sizes = {"kernel": contents.flash, "model": len(device_model)}
-    return Bundle(files, sizes | {"state": state_bytes, "stack": built.stack}, contents.helpers)
+    sizes |= {"state": state_bytes, "stack": built.stack}
+    return Bundle(files, sizes, contents.helpers, built.worst_instructions)
 
 
 def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:

@@ -1,6 +1,6 @@
 """Choosing and fitting the density, and scoring every frame with a fit that never saw it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,16 @@ import numpy as np
 from edge_mevt.arrays import Floats, Ints, Mask
 from edge_mevt.model.settings import ONE_GAUSSIAN_TAILS, Settings
 from edge_mevt.stats import em
+from edge_mevt.stats.gaps import filled, marginal_score
 from edge_mevt.stats.mixture import Mixture
 
 COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 PARZEN_KERNELS = 64
 _BANDWIDTHS = tuple(np.geomspace(1.2, 0.02, 19))
-_CHOICE_ROWS, _FINAL_ROWS = 16_000, 100_000
+_CHOICE_ROWS, _FINAL_ROWS = 10_000, 50_000
+_LEAST_SHARE = 0.45
 _WORTHWHILE = 0.01  # nats per frame that a larger model must gain
-_FILL_ROUNDS = 4
+_FILL_ROUNDS, _STEPS_A_FILL = 4, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,26 +29,36 @@ class Density:
 
 def fit_density(y: Floats, floor: Floats, fold: Ints, sound: Mask, settings: Settings) -> Density:
     budget, everything = em.row_budget(y.shape[1]), np.flatnonzero(sound)
-    chosen = _some(everything, min(_CHOICE_ROWS, budget))
+    # A row with many gaps costs several times a whole one.
+    present = max(1 - np.isnan(y[everything]).mean(), _LEAST_SHARE)
+    chosen = _some(everything, min(int(_CHOICE_ROWS * present**2), budget))
     sample, sample_fold = y[chosen], fold[chosen]
     folds = np.unique(fold[everything]).tolist()
     parzen = settings.density == "parzen"
     kernels = PARZEN_KERNELS if settings.components == "auto" else int(settings.components)
 
-    def fit(x: Floats, size: Any, start: Mixture | None = None) -> Mixture:
+    def fit(x: Floats, size: Any, start: Mixture | None, filler: Mixture | None) -> Mixture:
         if parzen:
-            return _fit_with_gaps(x, lambda full, _: em.fit_parzen(full, kernels, size, floor))
-        return _fit_with_gaps(x, lambda full, old: em.fit_mixture(full, size, floor, old), start)
+            return _fit_with_gaps(
+                x, lambda full, *_: em.fit_parzen(full, kernels, size, floor), None, filler
+            )
+        return _fit_with_gaps(
+            x, lambda full, *rest: em.fit_mixture(full, size, floor, *rest), start, filler
+        )
 
-    def validate(size: Any) -> tuple[dict[int, Mixture], Floats]:
-        by_fold = {index: fit(sample[sample_fold != index], size) for index in folds}
-        losses = [_loss(by_fold[index], sample[sample_fold == index]) for index in set(sample_fold)]
-        return by_fold, np.array(losses)
+    latest: dict[int, Mixture] = {}  # by fold
+
+    def validate(size: Any) -> Iterator[tuple[int, Mixture, float]]:
+        for index in folds:
+            own = sample_fold == index
+            latest[index] = fit(sample[~own], size, None, latest.get(index))
+            loss = marginal_score(latest[index], sample[own]).mean() if own.any() else np.nan
+            yield index, latest[index], float(loss)
 
     size, by_fold = _simplest_good(_candidates(settings, sample), validate)
-    start = min(by_fold.values(), key=lambda mixture: _loss(mixture, sample))
+    start = min(by_fold.values(), key=lambda mixture: marginal_score(mixture, sample).mean())
     rows = everything if size == 1 and not parzen else _some(everything, min(_FINAL_ROWS, budget))
-    return Density(fit(y[rows], size, start), by_fold)
+    return Density(fit(y[rows], size, start, start), by_fold)
 
 
 def _candidates(settings: Settings, sample: Floats) -> Sequence[Any]:
@@ -62,40 +74,46 @@ def _candidates(settings: Settings, sample: Floats) -> Sequence[Any]:
 
 
 def _simplest_good(
-    candidates: Sequence[Any], validate: Callable[[Any], tuple[dict[int, Mixture], Floats]]
+    candidates: Sequence[Any], validate: Callable[[Any], Iterator[tuple[int, Mixture, float]]]
 ) -> tuple[Any, dict[int, Mixture]]:
     """A candidate must beat the best so far by more than the folds disagree."""
-    best = candidates[0]
-    best_fits, best_losses = validate(best)
+    best, best_trials = candidates[0], list(validate(candidates[0]))
     for candidate in candidates[1:]:
-        fits, losses = validate(candidate)
-        gains = best_losses - losses
-        if gains.mean() > max(_WORTHWHILE, 2 * gains.std() / np.sqrt(max(len(gains) - 1, 1))):
-            best, best_fits, best_losses = candidate, fits, losses
+        trials, gains = [], []
+        for trial, (*_, best_loss) in zip(validate(candidate), best_trials, strict=True):
+            trials.append(trial)
+            gains += [] if np.isnan(best_loss) else [best_loss - trial[2]]
+            if sum(gain <= 0 for gain in gains) > 1:  # it can no longer pass
+                break
+        spread = 2 * np.std(gains) / np.sqrt(max(len(gains) - 1, 1))
+        if len(trials) == len(best_trials) and np.mean(gains) > max(_WORTHWHILE, spread):
+            best, best_trials = candidate, trials
         elif (
             candidate >= best + 3 or candidate <= best / 2
         ):  # more components, or a narrower window
             break
-    return best, best_fits
-
-
-def _loss(mixture: Mixture, y: Floats) -> float:
-    return float(mixture.score(mixture.filled(y, np.random.default_rng(0))).mean())
+    return best, {index: mixture for index, mixture, _ in best_trials}
 
 
 def _fit_with_gaps(
-    y: Floats, fit: Callable[[Floats, Mixture | None], Mixture], start: Mixture | None = None
+    y: Floats, fit: Callable[..., Mixture], start: Mixture | None, filler: Mixture | None
 ) -> Mixture:
-    """Stochastic EM: fill the gaps with draws from the fit so far, and fit again."""
+    """Stochastic EM: fill the gaps with draws from the fit so far, at first `filler`, and fit again."""
     gaps, rng = np.isnan(y), np.random.default_rng(0)
     if not gaps.any():
         return fit(y, start)
     complete = ~gaps.any(axis=1)
-    if start is None and complete.sum() >= max(len(y) / 10, 10 * y.shape[1]):
-        start = fit(y[complete], None)
-    mixture = start or fit(np.where(gaps, rng.standard_normal(y.shape), y), None)
-    for _ in range(2 if start else 2 * _FILL_ROUNDS):
-        mixture = fit(mixture.filled(y, rng), mixture)
+    if complete.sum() >= max(len(y) / 10, 10 * y.shape[1]):
+        mixture, rounds = start or fit(y[complete], None), 2
+    elif filler:
+        mixture, rounds = fit(filled(filler, y, rng), start, _STEPS_A_FILL), _FILL_ROUNDS
+    else:
+        mixture, rounds = (
+            fit(np.where(gaps, rng.standard_normal(y.shape), y), None),
+            2 * _FILL_ROUNDS,
+        )
+    for _ in range(rounds):
+        mixture = fit(filled(mixture, y, rng), mixture, _STEPS_A_FILL)
     return mixture
 
 

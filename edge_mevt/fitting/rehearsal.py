@@ -14,6 +14,7 @@ from edge_mevt.model.bounds import with_role
 from edge_mevt.model.model import Model
 from edge_mevt.model.settings import Settings
 from edge_mevt.runtime.stream import Engine, Stream
+from edge_mevt.stats.gaps import filled
 
 Models: TypeAlias = Sequence[Model]  # probes, by part
 
@@ -56,7 +57,7 @@ class Rehearsal:
         self._incomplete = data.usable & np.isnan(data.y).any(axis=1)
         for index, mixture in density.by_fold.items():
             rows = self._incomplete & (fold == index)
-            self.filled[rows] = mixture.filled(data.y[rows], rng)
+            self.filled[rows] = filled(mixture, data.y[rows], rng)
         signals = Signals.of(data.y.shape[1])
         self._from_density: Mask = np.ones(len(signals), bool)
         self._from_density[signals.level] = False
@@ -69,8 +70,8 @@ class Rehearsal:
             lead, start, stop, part = piece
             values = Stream(engines[part]).trace(self.y[lead:stop])
             if self._incomplete[lead:stop].any():
-                filled = Stream(engines[part]).trace(self.filled[lead:stop])
-                values = np.where(self._from_density, filled, values)
+                complete = Stream(engines[part]).trace(self.filled[lead:stop])
+                values = np.where(self._from_density, complete, values)
             yield piece, np.where(np.isnan(values[:, :1]), np.nan, values)[start - lead :]
 
     def scores(self, models: Models) -> Floats:

@@ -13,7 +13,7 @@ from edge_mevt.text import duration
 from firmware_bridge.source import FrameSource, Receiver, Survey
 from firmware_bridge.text.account import Frame
 from firmware_bridge.text.assembler import Record
-from firmware_bridge.text.labels import fields_of, is_reading, unstamped
+from firmware_bridge.text.labels import Labeller, is_reading, unstamped
 from firmware_bridge.text.stamps import is_time
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Recorder:
         self._named, self._fields = columns or fields, fields
         self._heard, self._timeout, self._warned = time.monotonic(), _LEAST_TIMEOUT, False
         self._strangers: dict[str, tuple[int, float]] = {}  # labels seen once: the row, the value
+        self._labeller = Labeller()
         self._most: int | None = None
         self.source: FrameSource | None = None
         self.frames = 0
@@ -66,7 +67,7 @@ class Recorder:
         """A label that comes round again is a channel, however slow or late."""
         assembler, strangers = source.assembler, {}
         if isinstance(record, str) and not (self._named or assembler.bare.table):
-            fields = filter(is_reading, fields_of(unstamped(record.strip())[1]))
+            fields = filter(is_reading, self._labeller.fields(unstamped(record.strip())[1]))
             strangers = {
                 f.label: float(f.value) for f in fields if assembler.labelled.slot_of(f) is None
             }

@@ -9,6 +9,7 @@ import polars as pl
 
 from edge_mevt.arrays import Floats
 from edge_mevt.logs.cells import spread_sample, to_numbers
+from edge_mevt.logs.epochs import epoch_unit
 from edge_mevt.logs.gaps import frame_rate
 from firmware_bridge.text.cells import Gauge
 from firmware_bridge.text.stamps import DAY, ORDERS, halves, instants, shortest, words
@@ -38,21 +39,16 @@ def named_unit(name: str) -> float | None:
     return next(found, None)
 
 
-def epoch_unit(time: float) -> float | None:
-    """The unit in which this is a plausible time since 1970."""
-    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 9e8 < time * unit < 4e9), None)
-
-
 def guess_unit(name: str, times: Floats, columns: Sequence[str]) -> float | None:
     """For plain numbers whose name gives none. No unit is better than a wrong one."""
     if not len(times := times[np.abs(times) < 1e30]):
         return None
     typical, rate = float(np.median(times)), frame_rate(np.abs(np.diff(times)))
-    if since_1970 := epoch_unit(typical):
-        return since_1970
     for (own, other), unit in _LAYOUTS.items():
         if name == own and any(re.fullmatch(other, column) for column in columns):
             return unit
+    if since_1970 := epoch_unit(typical):
+        return since_1970
     if 3e4 < typical < 7e4 and ("date" in name.lower() or _divides_an_hour(DAY / (rate or 1))):
         return DAY  # as a spreadsheet counts
     return 1 if rate and rate > 1 else None  # finer units are counted in whole numbers
@@ -78,7 +74,7 @@ class Clock:
         sample = spread_sample(cells, 60)
         ticks = np.array([instants(cell) for cell in sample]).reshape(-1, len(ORDERS))
         read = np.isfinite(ticks).sum(axis=0)
-        orders = np.flatnonzero(read >= max(0.9 * read.max(), len(sample) / 2, 1)).tolist()
+        orders = np.flatnonzero(read >= max(0.9 * read.max(), len(sample) / 3, 1)).tolist()
         times = [cell for cell, row in zip(sample, ticks, strict=True) if np.isfinite(row).any()]
         day = halves(times[len(times) // 2])[0] if times else ""
         if not re.fullmatch(r"(\D+ )?\d\d?\W+\d\d?\W+\d+\W?", day):

@@ -12,7 +12,8 @@ import polars as pl
 
 from edge_mevt.arrays import Floats
 from edge_mevt.logs.cells import spread_sample, to_numbers
-from edge_mevt.logs.clock import Clock, epoch_unit, guess_unit, named_unit
+from edge_mevt.logs.clock import Clock, guess_unit, named_unit
+from edge_mevt.logs.epochs import epoch_unit
 from edge_mevt.logs.uptime import follows_a_process, is_uptime
 from firmware_bridge.text.cells import Gauge, kind_of
 from firmware_bridge.text.stamps import TIME_NAME, TIME_WORD, UNIT_WORD, halves, is_time, spelt
@@ -22,7 +23,7 @@ UPTIME = "a board's clock"
 
 # These match a name's words, each followed by a space.
 _MAYBE_TIME_NAME = re.compile(
-    rf"(t|(.* )?ts|stamp|temps|ticks?) ({UNIT_WORD})?|{UNIT_WORD}|(.* )?{TIME_WORD}.*"
+    rf"(t|(.* )?(ts|stamp)|temps|ticks?|clock) ({UNIT_WORD})?|{UNIT_WORD}|(.* )?{TIME_WORD}.*"
 )
 _LABEL_NAME = re.compile(
     r"(is |has )?(labels?|anomaly|anomalous|outlier|changepoint|change point|class|target|fault"
@@ -37,6 +38,7 @@ _GROUP_NAME = re.compile(
     r"(unit|engine|patient|subject|device|machine|asset|recording|run|flight|vehicle|id)"
     rf" {_NUMBERED}?"
 )
+_DATE_PART = re.compile(r"(year|month|day|hour|min(ute)?|sec(ond)?) ")
 _MAX_CLASSES = 25
 
 
@@ -71,6 +73,11 @@ def classify(
         if role == CHANNEL:
             numbers[position] = to_numbers(cells, gauge).to_numpy()
 
+    parts = [j for j in numbers if _DATE_PART.fullmatch(spelt(names[j]))]
+    for position in parts if len(parts) >= 3 else ():
+        columns[position] = replace(columns[position], role="part of a date")
+        del numbers[position]
+
     by = _find_group(names, columns, block, numbers) if by is None else by
     order = slice(None) if by is None else by_recording(block[str(by)])
     numbers = {position: readings[order] for position, readings in numbers.items()}
@@ -94,8 +101,10 @@ def classify(
 def _role_by_cells(cells: pl.Series, gauge: Gauge) -> str:
     """A channel needs a number in a fifth of its filled cells. The gauge learns their unit."""
     sample = spread_sample(cells, 100)
-    if 2 * sum(kind_of(cell) == "time" for cell in sample[::5]) > len(sample[::5]):
+    if 3 * sum(kind_of(cell) == "time" for cell in sample[::5]) > len(sample[::5]):
         return TIME
+    if sample and all(re.fullmatch(r"\d+[A-Z]+", cell) for cell in sample):  # a lot, or a lane
+        return "text"
     read = [
         gauge.read(cell) for cell in cells.drop_nulls().head(1).cast(pl.String).to_list() + sample
     ]

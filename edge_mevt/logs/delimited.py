@@ -14,6 +14,7 @@ from edge_mevt.logs.clock import named_unit
 from edge_mevt.logs.layout import Layout
 from edge_mevt.logs.notes import Notes
 from edge_mevt.logs.source import CELLS, LINE, Source
+from firmware_bridge.text.cells import is_number, squeezed
 from firmware_bridge.text.lines import TAIL, is_cut_off
 from firmware_bridge.text.rows import MISFIT, TEXT
 
@@ -44,7 +45,7 @@ class _Table:
         for text in blocks:
             text = text if text.endswith("\n") else self._ended(text)
             if self._separator == " ":
-                text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+                text = "\n".join(map(squeezed, text.split("\n")))
             if (cells := self._regular(text)) is not None:
                 yield cells.with_row_index(LINE, self._line)
                 self._line += len(cells)
@@ -93,7 +94,7 @@ class _Table:
         rows, misfits = [], []
         for number, cells in self._records(lines):
             if any(cell.strip() for cell in cells[width:]):
-                is_misfit = re.search(r"(?<!\S)[-+]?\.?\d", " ".join(cells[:2]))
+                is_misfit = any(map(is_number, cells))
                 misfits += [(number, len(cells))] if is_misfit else []
                 self._notes.skip(MISFIT if is_misfit else TEXT, number, self._separator.join(cells))
             else:
@@ -103,7 +104,7 @@ class _Table:
             raise EdgeMevtError(
                 f"{self._path}, line {misfits[0][0]}: {misfits[0][1]} cells where others have "
                 f"{width}, and so on {len(misfits) - 1} more lines; quote any cell that holds "
-                f"{self._separator!r}, or give --separator"
+                f"{self._separator!r}, give --separator, or split the file if it has two tables"
             )
         schema = {LINE: pl.Int64, CELLS: pl.Int64, **dict.fromkeys(self._keys, pl.String)}
         return pl.DataFrame(rows, schema, orient="row")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from edge_mevt.errors import EdgeMevtError, NoReadings
 from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.outputs import SCORES
 from edge_mevt.logs.reader import Log
-from edge_mevt.outputs import SCORES
 
 WAVEFORMS = (".wav", ".npy", ".mat")
 _TABLES = (

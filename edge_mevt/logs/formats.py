@@ -33,7 +33,7 @@ def open_source(file: io.BufferedReader, path: Path, options: ReadOptions, notes
         raise NoReadings(f"{path} is a JSON document or markup; save it as CSV or JSON Lines")
     lines, blocks = first_lines(first), chain([first], blocks)
     layout = table_after_settings(lines, path, separator, decimal)
-    if not layout and separator is None and is_capture(lines):
+    if not layout and not (separator or options.by or options.series) and is_capture(lines):
         return terminal_source(lines, blocks, path, options, notes)
     layout = layout or find_layout(lines, path, separator, decimal)
     return delimited_source(layout, blocks, path, notes)

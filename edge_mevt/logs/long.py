@@ -21,9 +21,11 @@ _SENSOR_WORDS = (
     *("field", "entity", "series", "tag", "tagname", "metric", "variable", "parameter", "signal"),
     *("pid", "topic", "sensor", "channel", "point", "item", "key", "name", "measurement", "type"),
 )
-_SENSOR_NAME = re.compile(rf"({'|'.join(_SENSOR_WORDS)}) (id |name |no |key |type )?")
+_SENSOR_NAME = re.compile(
+    rf"(?:var )?({'|'.join(_SENSOR_WORDS)}) ?(id |index |name |no |key |type )?"
+)
 _VALUE_NAME = re.compile(
-    r"(sensor |measured |numeric |raw )?(value|val|state|reading|wert|valeur|valor) "
+    r"(sensor|measured|numeric|raw|float|var|mess)? ?(value|val|state|reading|payload|wert|valeur|valor) "
 )
 _REMARK_NAME = re.compile(
     r"(.* )?(units?|uom|quality|status|state|flags?|level|mode|label|class|comments?|notes?"
@@ -86,11 +88,18 @@ def _names_sensors(
             return True
     if set(map(canonical, survey.options.channels)) & {canonical(c.name) for c in values}:
         return False
-    if column.numeric:
-        return is_generic and takes_turns
-    if is_generic and (is_named or (survey.clock and changes.mean() > 0.05)):
-        return bool(survey.clock or changes.any())
-    return takes_turns and (is_named or len(values) == 1) and bool(survey.clock)
+    if not changes.any():  # one sensor, or the first of many
+        return is_generic and is_named and not column.numeric and bool(survey.clock)
+    if len(values) > 1 or np.median(cells.rle().struct.field("len")) > 3:  # a state that lasts
+        return is_generic and is_named and not survey.clock
+    return is_generic or (takes_turns and _parts_the_values(cells, values[0], survey))
+
+
+def _parts_the_values(names: pl.Series, value: Column, survey: Survey) -> bool:
+    """Whether each name has readings of a size of its own."""
+    table = pl.DataFrame({"name": names, "x": to_numbers(survey.sample[value.key], value.gauge)})
+    x = pl.col("x").fill_nan(None)
+    return bool(table.select((x - x.mean().over("name")).var() < 0.1 * x.var()).item())
 
 
 def _precedence(column: Column) -> int:

@@ -21,7 +21,7 @@ from edge_mevt.logs.survey import Survey
 from edge_mevt.text import canonical, duration, plural
 from firmware_bridge.text.cells import PADDING, Gauge
 from firmware_bridge.text.rows import BLANK, TEXT
-from firmware_bridge.text.stamps import DAY
+from firmware_bridge.text.stamps import DAY, spelt
 
 _SWITCHES = {"on": "1", "off": "0", "open": "1", "closed": "0"}
 _MAX_SERIES = 100_000
@@ -118,6 +118,9 @@ class Pivot:
             numbers.scatter(rows["index"], read := to_numbers(words, gauge))
             for line, text in rows.filter(read.is_null()).select(LINE, "text").head(1).rows():
                 self._words.setdefault(own, (line, text))
+        for quality in (c for c in self._survey.columns if spelt(c.name) == "quality "):
+            is_bad = cells[quality.key].cast(pl.String).str.contains("(?i)^bad").fill_null(False)
+            numbers = numbers.set(is_bad, np.nan)
         return numbers
 
     def _likeliest_order(self, readings: pl.LazyFrame) -> pl.Expr:

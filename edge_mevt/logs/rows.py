@@ -44,6 +44,10 @@ class Sieve:
             doubtful |= cells[CELLS].to_numpy() < len(self.survey.columns)
         if (empty := np.isnan(frames).all(axis=1)).any():
             doubtful |= empty & ~_matches(cells["0"], r"^\s*[-+\[]?\d|^NaN$")
+        if doubtful.any() and (
+            self.survey.columns[0].numeric or self.survey.columns[0].role == TIME
+        ):
+            doubtful |= _matches(cells["0"], r"^\p{L}[^:]*$")  # settings, under a second header
         doubtful[-_FOOTER_ROWS:] |= _matches(cells["0"].tail(_FOOTER_ROWS), SUMMARY)
         kept, at = ~doubtful, np.flatnonzero(doubtful)
         for i, row in zip(at, cells[at].iter_rows(named=True), strict=True):
@@ -73,7 +77,7 @@ class Sieve:
             cell = cells[int(unread[0].key)]
             remedy = {
                 "number": "check the decimal mark, and give it with --decimal",
-                "quantity": f"the column's unit is {unread[0].gauge.unit or 'none'}",
+                "quantity": f"the column's unit is {unread[0].gauge.unit or 'none'}: save it in one unit",
             }.get(kind_of(cell), "if it marks a missing reading, name it with --missing")
             raise EdgeMevtError(
                 f"{survey.path}, line {line}, column {unread[0].name!r}: {cell[:40]!r} is not a "

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from random import Random
 from typing import NamedTuple
 
 from firmware_bridge.text.cells import SEPARATORS, kind_of, split
@@ -39,17 +40,20 @@ class Row(NamedTuple):
         clash = sum(
             kind != expected and "missing" not in (kind, expected) for kind, expected in pairs
         )
-        if len(row) == len(usual) and (agree > clash or (agree == clash > 0 and row[0] != "text")):
+        leads_well = bool(pairs) and (row[0] != "text" or usual[0] == "text")
+        if len(row) == len(usual) and (agree > clash or (agree == clash > 0 and leads_well)):
             return row[0] != "text" or usual[0] != "time"  # a bad cell is not to pass for a title
-        starts_well = bool(pairs) and (row[0] != "text" or usual[0] == "text")
-        return starts_well and agree > 2 * clash and 2 * len(row) > len(usual)
+        return leads_well and agree > 2 * clash and 2 * len(row) > len(usual)
 
 
 def spread(lines: Sequence[str]) -> list[str]:
     """A sample from all over."""
     written = [line for line in lines if line]
     size = min(_SAMPLE_LINES, 3 + _SAMPLE_CHARACTERS // max(map(len, written[-3:]), default=1))
-    return written[:: len(written) // size | 1]  # an odd stride, since lines may come in pairs
+    if len(written) < 2 * size:
+        return written
+    # Not at a fixed stride, since lines may come in a cycle.
+    return [written[i] for i in sorted(Random(0).sample(range(len(written)), size))]
 
 
 def best_separator(lines: Sequence[str], top: Sequence[str]) -> str:
@@ -79,9 +83,11 @@ def best_separator(lines: Sequence[str], top: Sequence[str]) -> str:
 def usual_kinds(rows: Sequence[Row]) -> list[str]:
     """What each column of the rows of readings mostly holds."""
     readings = [row.kinds for row in rows if row.has_readings]
-    widths = Counter(map(len, readings))
+    widths: Counter[int] = Counter()
+    for kinds in readings:
+        widths[len(kinds)] += len(kinds) - kinds.count("text")
     usual = []
-    for column in range(max(widths, key=lambda count: count * widths[count], default=0)):
+    for column in range(max(widths, key=widths.__getitem__, default=0)):
         seen = Counter(row[column] for row in readings if len(row) > column)
         del seen["missing"]
         usual.append(seen.most_common(1)[0][0] if seen else "missing")

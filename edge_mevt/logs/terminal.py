@@ -16,8 +16,8 @@ from edge_mevt.text import canonical
 from firmware_bridge.text.account import Aside, Frame
 from firmware_bridge.text.assembler import Assembler
 from firmware_bridge.text.cells import is_number
-from firmware_bridge.text.discovery import discover
-from firmware_bridge.text.labels import STAMP, fields_of, is_reading, unstamped
+from firmware_bridge.text.discovery import discover, rows_take_turns
+from firmware_bridge.text.labels import STAMP, fields_of, is_reading, named_row, unstamped
 from firmware_bridge.text.lines import TAIL, is_cut_off
 from firmware_bridge.text.rows import TEXT
 
@@ -40,7 +40,10 @@ def is_capture(lines: Sequence[str]) -> bool:
         elif not stamp:
             words = re.split(r'[\s,;|"]+', text)
             rows += any(map(is_number, cells)) or 2 * sum(map(is_number, words)) >= len(words)
-    return max(labels.values(), default=0) > max(rows / 4, 1) and labels.total() > rows
+    if max(labels.values(), default=0) > max(rows / 4, 1) and labels.total() > rows:
+        return True
+    is_timed = any(field.label == STAMP for line in lines[:5] for field in named_row(line))
+    return not is_timed and rows_take_turns(lines)  # with times, it would be a long table
 
 
 def terminal_source(

@@ -1,4 +1,4 @@
-"""Runs the kernel's compiler in a subprocess, and caches what it makes."""
+"""Runs the kernel's compiler in a subprocess, unless the wheel or the cache has what it would make."""
 
 import hashlib
 import json
@@ -17,40 +17,72 @@ from platformdirs import user_cache_path
 
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.files import write_file
-from edge_mevt.model.abi import ENTRY_POINTS, KERNELS, Shape
+from edge_mevt.model.abi import ENTRY_POINTS, FEATURE, KERNELS, Shape
 
 
 class Built(NamedTuple):
     code: bytes
     stack: int  # bytes, at the deepest
+    worst_instructions: int | None  # of a push, on a Cortex-M
+
+
+class Job(NamedTuple):
+    name: str  # which changes with all that the result is made from
+    make: Callable[[], bytes]
+
+    def result(self) -> bytes:
+        """Entries are compressed for zlib's checksum: a damaged one is rebuilt, never run."""
+        folder = Path(os.environ.get("EDGE_MEVT_CACHE") or user_cache_path("edge_mevt"))
+        for place in (KERNELS.with_name("compiled"), folder):
+            with suppress(OSError, zlib.error):
+                return zlib.decompress((place / self.name).read_bytes())
+        content = self.make()
+        with suppress(OSError):  # a read-only disk only costs time
+            folder.mkdir(parents=True, exist_ok=True)
+            write_file(folder / self.name, zlib.compress(content))
+        return content
 
 
 def build_object(
-    target: dict[str, Any], shape: Shape, name: str, entry_points: Iterable[str] = ENTRY_POINTS
+    target: dict[str, Any],
+    shape: Shape,
+    name: str,
+    entry_points: Iterable[str] = ENTRY_POINTS,
+    window: int = 1,
 ) -> Built:
-    """An object file whose entry points are `<name>_push` and so on."""
-    constants = {field: int(value) for field, value in shape._asdict().items()}
+    """An object file whose entry points are `<name>_push` and so on.
+
+    It takes a model with any window, but its worst case is for those up to `window`.
+    """
+    figures, code = object_job(target, shape, name, entry_points, window).result().split(b"\n", 1)
+    return Built(code, *json.loads(figures))
+
+
+def object_job(
+    target: dict[str, Any], shape: Shape, name: str, entry_points: Iterable[str], window: int = 1
+) -> Job:
     request = json.dumps(
-        {"target": target, "shape": constants, "name": name, "entry_points": list(entry_points)}
+        {
+            "target": target,
+            "shape": {field: int(value) for field, value in shape._asdict().items()},
+            "name": name,
+            "entry_points": list(entry_points),
+            "heap_depth": window.bit_length() if shape.features & FEATURE["RANK"] else 0,
+        }
     )
-    simd = bool(target.get("simd"))
-    stack, code = _cached(request, lambda: _run("backend", request, _kernel_ir(simd))).split(
-        b"\n", 1
-    )
-    return Built(code, int(stack))
+    ir = ir_job(bool(target.get("simd")))
+    return Job(_name(request, back_end=True), lambda: _run("backend", request, ir.result()))
 
 
-@cache
-def _kernel_ir(simd: bool) -> bytes:
-    def compile_source() -> bytes:
-        if sys.stderr and sys.stderr.isatty():
-            print("Compiling the kernel; this happens once.", file=sys.stderr)
-        return _run("frontend", "simd" if simd else "scalar")
-
-    return _cached(f"ir {simd}", compile_source)
+def ir_job(simd: bool) -> Job:
+    """The IR suits any machine and any Python."""
+    lanes = "simd" if simd else "scalar"
+    return Job(_name(lanes, back_end=False), lambda: _run("frontend", lanes))
 
 
 def _run(stage: str, argument: str, given: bytes = b"") -> bytes:
+    if stage == "frontend" and sys.stderr and sys.stderr.isatty():
+        print("Compiling the kernel; this happens once.", file=sys.stderr)
     # The user's numba settings are meant for their own code.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
     environment["PYTHONPATH"] = os.pathsep.join([str(KERNELS.parent), *filter(None, sys.path)])
@@ -61,21 +93,13 @@ def _run(stage: str, argument: str, given: bytes = b"") -> bytes:
     return done.stdout
 
 
+def _name(request: str, back_end: bool) -> str:
+    return hashlib.sha256(_sources(back_end) + request.encode()).hexdigest()[:32]
+
+
 @cache
-def _toolchain_digest() -> bytes:
-    sources = sorted(path for path in KERNELS.rglob("*") if path.suffix in (".py", ".h"))
-    versions = f"{version('numba')} {version('llvmlite')} {sys.version_info[:2]}"
-    return hashlib.sha256(versions.encode() + b"".join(map(Path.read_bytes, sources))).digest()
-
-
-def _cached(request: str, make: Callable[[], bytes]) -> bytes:
-    """Entries are compressed for zlib's checksum: a damaged one is rebuilt, never run."""
-    folder = Path(os.environ.get("EDGE_MEVT_CACHE") or user_cache_path("edge_mevt"))
-    path = folder / hashlib.sha256(_toolchain_digest() + request.encode()).hexdigest()[:32]
-    with suppress(OSError, zlib.error):
-        return zlib.decompress(path.read_bytes())
-    content = make()
-    with suppress(OSError):  # a read-only disk only costs time
-        folder.mkdir(parents=True, exist_ok=True)
-        write_file(path, zlib.compress(content))
-    return content
+def _sources(back_end: bool) -> bytes:
+    paths = sorted(path for path in KERNELS.rglob("*") if path.suffix in (".py", ".h"))
+    used = (p for p in paths if back_end or p.parent.name != "compiler" or p.stem == "frontend")
+    llvm = version("llvmlite").rpartition(".")[0]
+    return hashlib.sha256(llvm.encode() + b"".join(map(Path.read_bytes, used))).digest()

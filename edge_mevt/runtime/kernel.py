@@ -9,7 +9,11 @@ from edge_mevt.model.abi import ENTRY_POINTS, HOST_ENTRY_POINTS, Shape, ffi
 from edge_mevt.runtime.compiler import build_object
 
 ANY_SHAPE = Shape()
-_ENTRY_POINTS = ENTRY_POINTS | HOST_ENTRY_POINTS
+ALL_ENTRY_POINTS = ENTRY_POINTS | HOST_ENTRY_POINTS
+USUAL_HOSTS: list[dict[str, Any]] = [
+    {"triple": "x86_64-unknown-linux-gnu", "cpu": "x86-64", "features": "+avx2", "simd": True},
+    {"triple": "aarch64-unknown-linux-gnu", "cpu": "cortex-a53", "features": "", "simd": True},
+]
 
 
 def host_target() -> dict[str, Any]:
@@ -19,6 +23,16 @@ def host_target() -> dict[str, Any]:
         "features": llvm.get_host_cpu_features().flatten(),
         "simd": True,
     }
+
+
+def _usual_host() -> dict[str, Any] | None:
+    """The one whose code runs here. LLVM calls the vendor by several names."""
+    own = host_target()
+    for host in USUAL_HOSTS:
+        same_system = host["triple"].split("-")[::2] == own["triple"].split("-")[::2]
+        if same_system and host["features"] in own["features"]:
+            return host
+    return None
 
 
 class Kernel:
@@ -43,14 +57,15 @@ class Kernel:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        for name, parameters in _ENTRY_POINTS.items():
+        for name, parameters in ALL_ENTRY_POINTS.items():
             address = self._engine.get_function_address(f"edge_mevt_{name}")
             setattr(self, name, ffi.cast(f"int32_t (*){parameters}", address))
 
 
 @cache
 def host_kernel(shape: Shape = ANY_SHAPE) -> Kernel:
-    return Kernel(build_object(host_target(), shape, "edge_mevt", _ENTRY_POINTS).code)
+    target = (shape.generic and _usual_host()) or host_target()  # a wheel has the first built
+    return Kernel(build_object(target, shape, "edge_mevt", ALL_ENTRY_POINTS).code)
 
 
 def aligned(data: bytes) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from edge_mevt.arrays import Floats
+from edge_mevt.logs.epochs import since_1970
 from edge_mevt.logs.gaps import Restarts, runs_backwards, usual_step
 from edge_mevt.runtime.frames import column_names
 
@@ -37,8 +38,8 @@ class Timed:
 def _seconds(column: Any) -> Floats | None:
     """None unless it holds moments or durations, perhaps still as text."""
     if getattr(column.dtype, "kind", "O") in "biuf":
-        return None
-    if hasattr(column, "array") and getattr(column.dtype, "tz", None):
+        return since_1970(str(column.name), column)
+    if getattr(column.dtype, "tz", None):
         column = column.array.tz_convert(None)
     values = np.asarray(column)
     if values.dtype.kind in "mM":

@@ -6,20 +6,18 @@ its own resolution and trims. It is also faster: over the quadratic features [1,
 the rows, each of its two steps is a single matrix product.
 """
 
-import warnings
-
 import numpy as np
 from scipy.special import chdtri
 
 from edge_mevt.arrays import Floats, Ints, Mask
-from edge_mevt.stats.mixture import Mixture, soft_minimum
+from edge_mevt.stats.mixture import Mixture
 
 _IMPLAUSIBLE = 1e-9  # a row this far out of its own component is trimmed,
 _MAX_TRIMMED = 0.02  # up to this share of the rows
 _TOLERANCE = 1e-3  # nats per row
 _MAX_ITERATIONS = 60
 _FEATURE_BUDGET = 1 << 24  # floats
-_SEEDING_ROWS = 2500
+_SEEDING_ROWS, _SEED_TRIALS, _LLOYD_STEPS = 2500, 8, 6
 
 
 def row_budget(n: int) -> int:
@@ -50,19 +48,31 @@ def fit_gaussian(x: Floats, floor: Floats) -> Mixture:
 
 
 def clusters(x: Floats, K: int) -> tuple[Floats, Ints]:
-    """k-means centres, and the nearest one to each row."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
+    """k-means centres, from greedy k-means++ seeds, and the nearest one to each row."""
+    rows, rng = x[:: 1 + len(x) // _SEEDING_ROWS], np.random.default_rng(0)
+    squares = np.einsum("rj,rj->r", rows, rows)
+    centres, distances = [], np.full(len(rows), 4 * squares.max() + 1)
+    while len(centres) < K and distances.max() > 1e-12 * squares.max():
+        draws = np.searchsorted(distances.cumsum(), rng.random(_SEED_TRIALS) * distances.sum())
+        trials = draws.clip(max=len(rows) - 1)
+        after = (squares[trials, None] + squares - 2 * rows[trials] @ rows.T).clip(0, distances)
+        best = after.sum(axis=1).argmin()
+        centres, distances = [*centres, rows[trials[best]]], after[best]
+    means = np.array(centres)
+    for _ in range(_LLOYD_STEPS):
+        members = _nearest(rows, means) == np.arange(len(means))[:, None]
+        members = members[members.any(axis=1)].astype(float)
+        means = members @ rows / members.sum(axis=1, keepdims=True)
+    return means, _nearest(x, means)
 
-    seeds = x[:: 1 + len(x) // _SEEDING_ROWS]
-    with warnings.catch_warnings(), threadpool_limits(1):  # threads would change the rounding
-        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than K
-        k_means = KMeans(min(K, len(seeds)), n_init=2, max_iter=20, random_state=0).fit(seeds)
-        return k_means.cluster_centers_, k_means.predict(x)
+
+def _nearest(x: Floats, centres: Floats) -> Ints:
+    return (x @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
 
 
-def fit_mixture(x: Floats, K: int, floor: Floats, start: Mixture | None = None) -> Mixture:
+def fit_mixture(
+    x: Floats, K: int, floor: Floats, start: Mixture | None = None, steps: int = _MAX_ITERATIONS
+) -> Mixture:
     """At most K components: one that is left with too few rows is dropped."""
     if K == 1:
         return fit_gaussian(x, floor)
@@ -89,21 +99,26 @@ def fit_mixture(x: Floats, K: int, floor: Floats, start: Mixture | None = None) 
         return Mixture(counts.ravel() / counts.sum(), means[:, :, 0], covariances)
 
     def expect(mixture: Mixture) -> tuple[Floats, float]:
-        shift = np.concatenate(
-            [-mixture.whiteners @ mixture.means[:, :, None], mixture.whiteners], 2
-        )
-        terms = ((shift.mT @ shift)[:, i, j] * np.where(i == j, 0.5, 1)) @ features
-        kept = _plausible(2 * terms.min(axis=0), n)
+        W = mixture.whiteners
+        shift = np.concatenate([-W @ mixture.means[:, :, None], W], 2)
+        quadratics = (shift.mT @ shift)[:, i, j] * np.where(i == j, 0.5, 1)
         # The trace is what dithering by the floor would cost, so collapsing gains nothing.
-        dither = mixture.precisions.diagonal(axis1=1, axis2=2) @ floor / 2
-        terms += (mixture.costs + dither)[:, None]
-        scores = soft_minimum(terms)
-        terms *= kept / terms.sum(axis=0)
-        return terms, float(scores[kept].mean())
+        costs = mixture.costs + mixture.precisions.diagonal(axis1=1, axis2=2) @ floor / 2
+        terms = quadratics @ features
+        kept = _plausible(2 * terms.min(axis=0), n)
+        terms += costs[:, None]
+        least = terms.min(axis=0)
+        shares = np.subtract(
+            least, terms, out=np.empty(terms.shape, np.float32), casting="same_kind"
+        )
+        np.exp(np.maximum(shares, -60, out=shares), out=shares)  # denormal results are slow
+        totals = shares.sum(axis=0)
+        np.multiply(shares, kept / totals, out=terms)
+        return terms, float((least - np.log(totals))[kept].mean())
 
     mixture = start or maximise((clusters(x, K)[1] == np.arange(K)[:, None]).astype(float))
     previous = np.inf
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(steps):
         responsibility, loss = expect(mixture)
         mixture = maximise(responsibility)
         if abs(previous - loss) < _TOLERANCE:

@@ -119,40 +119,6 @@ class Mixture:
             x[component == k] = self.means[k] + x[component == k] @ self.factors[k].T
         return x
 
-    def filled(self, x: Floats, rng: np.random.Generator) -> Floats:
-        """x with each NaN drawn from its law given the rest of its row."""
-        gaps = np.isnan(x).sum(axis=1)
-        if not gaps.any():
-            return x
-        x = x.copy()
-        for count in np.unique(gaps[gaps > 0]):
-            rows = np.flatnonzero(gaps == count)
-            for part in np.array_split(rows, 1 + len(rows) * count * self.n // _CHUNK):
-                x[part] = self._filled_alike(x[part], rng)
-        return x
-
-    def _filled_alike(self, x: Floats, rng: np.random.Generator) -> Floats:
-        """For rows that all lack the same number of channels."""
-        gap = np.isnan(x)
-        patterns, pattern = np.unique(gap, axis=0, return_inverse=True)
-        lacking = np.nonzero(patterns)[1].reshape(len(patterns), -1)
-        missing = lacking[pattern]
-        noise = rng.standard_normal(missing.shape)
-        best, draws = np.full(len(x), np.inf), np.zeros(missing.shape)
-        for k, precision in enumerate(self.precisions):
-            factor = np.linalg.cholesky(precision[lacking[:, :, None], lacking[:, None, :]])
-            inverse = np.linalg.inv(factor)[pattern]
-            d = np.where(gap, 0, x - self.means[k])
-            pull = d @ precision
-            z = np.einsum("rij,rj->ri", inverse, np.take_along_axis(pull, missing, axis=1))
-            half_log_det = np.log(factor.diagonal(axis1=1, axis2=2)).sum(axis=1)[pattern]
-            term = self.costs[k] + half_log_det + ((d * pull).sum(1) - (z * z).sum(1)) / 2
-            term -= rng.gumbel(size=len(x))  # the least is then a draw from the posterior
-            draw = self.means[k][missing] + np.einsum("rji,rj->ri", inverse, noise - z)
-            draws[term < best], best = draw[term < best], np.minimum(best, term)
-        x[gap] = draws.ravel()
-        return x
-
 
 def soft_minimum(terms: Floats) -> Floats:
     """-ln sum(exp(-t)) down the first axis. Overwrites `terms` with the unnormalised weights."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from firmware_bridge.text.account import Account, Aside, Frame
 from firmware_bridge.text.bare import BareValues
 from firmware_bridge.text.gatherer import Gatherer
-from firmware_bridge.text.labels import STAMP, fields_of, is_reading, unstamped
+from firmware_bridge.text.labels import STAMP, Labeller, is_reading, named_row, unstamped
 from firmware_bridge.text.lines import GARBLED
 
 Record = str | Frame
@@ -23,7 +23,7 @@ class Assembler:
 
         `blocks` if any bare line may hold several frames, as one that ends in a space may.
         """
-        self.account, self._blocks = Account(), blocks
+        self.account, self._blocks, self._labeller = Account(), blocks, Labeller()
         words = {word.lower() for word in missing_words}
         self.labelled = Gatherer(channels, words, self.account)
         self.bare = BareValues(channels, fields, words, self.account)
@@ -67,12 +67,12 @@ class Assembler:
         table = self.bare.table
         if table and table.has_header and self.bare.take_row(table, text, aside) is None:
             return
-        fields = fields_of(text)
+        fields = self._labeller.fields(text)
         if self.labelled.take(fields, aside) or self.bare.take_header(text):
             return
         if labels := [field.label for field in fields if is_reading(field)]:
             self.account.leave(labels)
             self.labelled.attach(fields)
             self.account.last_misfit = ", ".join(dict.fromkeys(labels))[:200]
-        else:
+        elif table or not self.labelled.take(named_row(text), aside):
             self.bare.take_line(text, aside, self._blocks or line.endswith(" "))

@@ -76,7 +76,7 @@ class BareValues:
         values = [cell for cell in cells if cell and kind_of(cell) in ("number", "missing")]
         # A table that has served gives way only to a row in which nothing is amiss.
         may_change = not known or (not known.has_header and len(values) >= len(self._sent))
-        table = self._table_like(cells, separator) if may_change and any(cells) else None
+        table = self._table_like(cells, separator) if may_change and values else None
         if table and not known and kind_of(cells[0]) == "text" and len(self._doubtful) < _DOUBTS:
             self._doubtful.append((line, aside))
             return

@@ -12,9 +12,12 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 PADDING = " \t\u00a0\u202f'\""
 
 _MISSING = re.compile(
-    r"|-{1,3}|[?.]|n/?a|<na>|[-+]?nan|nat|null|none|\\n|unavailable|unknown"
+    r"|-{1,3}|[?.]|n/?a|<na>|[-+]?nan|nat|null|none|\\n|unavailable|unknown|undefined"
     r"|#n/a|#nv|#\S+[!?]|#{3,}|-?1\.#(ind|qnan)0*",  # a spreadsheet's errors, and MSVC's
     re.I,
+)
+_SPELT_DATE = re.compile(
+    r"^(\w{3} \w{3} \d\d? [\d:.]{8,} ([A-Z]+ )?\d{4}|\w{3} \d\d? [\d:.]{8,})(?= )"
 )
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _SIGN = r"[-+\u2212]?"
@@ -22,7 +25,7 @@ _GROUPING = "[ '\u00a0\u202f]"
 _INFINITE = re.compile(rf"({_SIGN})(?:inf(?:inity)?|∞|ovf|overflow|1\.#inf0*)", re.I)
 _QUANTITY = re.compile(
     rf"({_SIGN}(?:(?:[0-9]{{1,3}}(?:(?:[.,]|{_GROUPING})[0-9]{{3}})+|[0-9]+)(?:[.,][0-9]*)?"
-    r"|[.,][0-9]+)(?:e[-+]?[0-9]+)?)\s?((?:[^\W\d_]|[%‰°℃℉\ufffd])(?:[^\W\d_]|[°/·^]|(?<=[m^])[23]){0,8})?",
+    r"|[.,][0-9]+)(?:e[-+]?[0-9]+)?)\s?((?:[^\W\d_]|[%‰°℃℉\ufffd])(?:[^\W\d_]|[°/·^\ufffd]|(?<=[ms^])[23]){0,8})?",
     re.I,
 )
 # With this decimal mark, a number whose thousands are set apart by the other.
@@ -37,9 +40,15 @@ def canonical(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
+def squeezed(line: str) -> str:
+    """With single spaces between its cells, and quotes around a date in words that leads it."""
+    line = " ".join(line.split())
+    return _SPELT_DATE.sub(r'"\g<0>"', line) if line[:1].isalpha() else line
+
+
 def split(line: str, separator: str) -> list[str]:
     """A space stands for any run of blanks."""
-    line = " ".join(line.split()) if separator == " " else line
+    line = squeezed(line) if separator == " " else line
     cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip(PADDING) for cell in cells]
 

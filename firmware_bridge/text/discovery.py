@@ -6,22 +6,41 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from firmware_bridge.text.cells import canonical, kind_of
-from firmware_bridge.text.labels import Field, fields_of, is_reading, unstamped
+from firmware_bridge.text.labels import Field, Labeller, is_reading, named_row, unstamped
 from firmware_bridge.text.table import cells_of, header_of
 
 REPEATS = 4  # lines of one form that show it to be the readings
+_TURNS = 120  # lines
 
 
 def discover(lines: Sequence[str]) -> tuple[list[str], int]:
     """The channels' names, and how often the commonest came."""
     texts = [unstamped(line.strip())[1] for line in lines]
-    parsed = [fields_of(text) for text in texts]
+    parsed = list(map(Labeller().fields, texts))
+    if not any(map(any, parsed)) and rows_take_turns(texts):
+        parsed = list(map(named_row, texts))
     labels = recurring_labels(parsed)
     bare = {i: text for i, text in enumerate(texts) if not any(map(is_reading, parsed[i]))}
     names, rows = _columns(bare)
     most = max(labels.values(), default=0)
     is_headed = rows >= REPEATS and not all(re.fullmatch(r"x\d+", name) for name in names)
     return (list(labels), most) if most > rows and not is_headed else (names, rows)
+
+
+def rows_take_turns(lines: Sequence[str]) -> bool:
+    """Whether a few words name the rows by turns."""
+    rows = [[f for f in named_row(line) if is_reading(f)] for line in lines[:_TURNS]]
+    firsts = [row[0].label for row in rows if row]
+    names = Counter(firsts)
+    cycle = sum(count > 1 for count in names.values())
+    again = sum(a == b for a, b in zip(firsts, firsts[cycle:], strict=False))
+    has_header = (
+        bool(rows)
+        and not rows[0]
+        and any(len(row) > 1 for row in rows)
+        and len(cells_of(lines[0])[0]) > 2
+    )
+    return cycle > 1 and again > max(len(rows) // 4, 0.6 * len(firsts), cycle) and not has_header
 
 
 def recurring_labels(lines: Iterable[Sequence[Field]]) -> dict[str, int]:
@@ -60,18 +79,20 @@ def _columns(lines: dict[int, str]) -> tuple[list[str], int]:
             rows[separator, len(kinds), kinds[0] == "text"].append((number, kinds))
     if not rows:
         return [], 0
-    (separator, width, _), usual = max(rows.items(), key=lambda item: len(item[1]))
+    tables = [(_header(lines, usual[0][0], *form[:2]), usual) for form, usual in rows.items()]
+    names, usual = max(tables, key=lambda t: (any(t[0]) and len(t[1]) >= REPEATS, len(t[1])))
     columns = [Counter(column) for column in zip(*(kinds for _, kinds in usual), strict=True)]
-    above = [line for number, line in lines.items() if number <= usual[0][0]][-3:]
-    headers = (header_of(line, separator, width) for line in above)
-    names = next((names for names in headers if _is_header(names, width, separator)), [""] * width)
     readings = (
         j for j, kinds in enumerate(columns) if kinds["time"] + kinds["text"] <= len(usual) / 2
     )
     return [names[j] or f"x{j}" for j in readings], len(usual)
 
 
-def _is_header(names: list[str], width: int, separator: str) -> bool:
-    """Words between spaces could be any message."""
-    distinct = len(set(map(canonical, names))) == len(names) >= width > 1
-    return distinct and separator != " " and all(kind_of(name) != "number" for name in names)
+def _header(lines: dict[int, str], first_row: int, separator: str, width: int) -> list[str]:
+    """Blanks if there is none. Words between spaces could be any message."""
+    for line in (lines.get(number, "") for number in range(first_row - 3, first_row)):
+        names = header_of(line, separator, width)
+        is_distinct = len(set(map(canonical, names))) == len(names) >= width > 1
+        if is_distinct and separator != " " and not {"number", "time"} & set(map(kind_of, names)):
+            return names
+    return [""] * width

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from firmware_bridge.text.account import PLAIN, Account, Aside, Shortcut
 from firmware_bridge.text.cells import Gauge, canonical
 from firmware_bridge.text.labels import STAMP, Field
+from firmware_bridge.text.stamps import is_time
 
 _MAX_ASIDE = 100
 
@@ -23,6 +24,7 @@ class Gatherer:
         self._gauge, self._account = Gauge(missing_words=words), account
         self.waiting: list[_Partial] = []  # several, if Teleplot sends several points to a line
         self._early: Aside = {}
+        self._units: dict[int, str] = {}  # each channel's first
         self._synchronised = True
         for name in channels:
             self.add_channel(name)
@@ -49,14 +51,17 @@ class Gatherer:
         if all(slot is None for slot in slots):
             return False
         points, unused, self._early = [_Partial({}, self._early | aside)], [], {}
-        for (label, value, _), slot in zip(fields, slots, strict=True):
+        for (label, value, _, unit), slot in zip(fields, slots, strict=True):
             if slot in points[-1].readings or (label == STAMP and points[-1].readings):
                 points.append(_Partial({}, dict(aside)))
             if slot is None:
                 points[-1].aside[label] = value
-                unused += [label] if label != STAMP and isinstance(value, float) else []
+                is_a_time = label == STAMP or (isinstance(value, str) and is_time(value))
+                unused += [] if is_a_time else [label]
                 continue
             reading = value if isinstance(value, float) else self._gauge.read(value)
+            if unit and _is_rescaled(unit, self._units.setdefault(slot, unit)):
+                reading = None
             self._account.counts["unreadable"] += reading is None
             points[-1].readings[slot] = math.nan if reading is None else reading
         self._account.leave(unused)
@@ -69,7 +74,7 @@ class Gatherer:
         """Values on a line of their own that are no channel, but may be the frame's time."""
         beside = self.waiting[0].aside if self.waiting else self._early
         if len(beside) < _MAX_ASIDE:
-            beside.update((label, value) for label, value, _ in fields)
+            beside.update((label, value) for label, value, *_ in fields)
 
     def flush(self) -> None:
         for readings, aside in self.waiting:
@@ -94,8 +99,16 @@ class Gatherer:
             self.flush()
 
     def _expect(self, fields: Sequence[Field], slots: Sequence[int | None]) -> None:
-        if not self._account.shortcut and not any(field.heading for field in fields):
+        if not self._account.shortcut and not any(
+            field.heading or "[" in field.label for field in fields
+        ):
             pairs = (f"{re.escape(field.label)}: ?{PLAIN}" for field in fields)
             groups = [slots.index(slot) + 1 for slot in range(len(self.channels))]
             pattern = re.compile("(?:, ?|[ \t])".join(pairs) + "[, \t]?")
             self._account.shortcut = Shortcut(pattern, groups)
+
+
+def _is_rescaled(unit: str, usual: str) -> bool:
+    """As mA is from A. Any other word after a value may be only a remark."""
+    bases = {re.sub(r"^[pnuµμmkMG](?=[^\W\d])", "", own) for own in (unit, usual)}
+    return unit != usual and len(bases) == 1

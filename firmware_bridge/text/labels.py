@@ -13,9 +13,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from firmware_bridge.text.cells import Gauge, is_number, kind_of
+from firmware_bridge.text.cells import Gauge, decimal_mark, is_number, kind_of
 from firmware_bridge.text.lines import GARBLED
 from firmware_bridge.text.stamps import CLOCK, is_time
+from firmware_bridge.text.table import cells_of
 
 STAMP = "\0stamp"  # the label of a line's own time, which no device can send
 
@@ -30,6 +31,7 @@ _PAIR = re.compile(
     r"|(?P<word>[^\s,;:=]+(?=[\s,;]|$)| [^\s,;:=]+(?=[,;\t]|$)))",
     re.I,
 )
+_EPOCH = r"1\d{9}(\d{3})?(\.\d+)?"
 _PROSE = re.compile(r" \w+ \w+[^:=]*$")  # after the last value, as in "wifi: 3 retries left"
 _QUOTED = re.compile(rf"'([^']+)':? (?:>>|[^\d':=]{{3,30}}?) ({_NUMBER})(?![.\d])", re.I)
 _TELEPLOT = re.compile(r">([^:|]+):([^|§]*)(?:§[^|]*)?(?:\|(.*))?")
@@ -38,7 +40,9 @@ _STAMPED = re.compile(
     rf"|(?P<bare>[\w ,./-]{{0,30}}?{CLOCK.pattern}(?:Z|[-+]\d\d:?\d\d)?))(?P<arrow> -> )?",
     re.I,
 )
-_TAGS = re.compile(r"(?:\s*(?:\[[^\]:=]*(?::\d+)?\]|<\w+>|[IWEDV] \(\d+\)))+:?\s*(?=\S)")
+_TAGS = re.compile(
+    r"(?:\s*(?:\[[^\]:=]*(?::\d+)?\]|<\w+>|[IWEDV] \(\d+\)|\w* ?#\d+(?=[ :])))+:?\s*(?=\S)"
+)
 _HEADING = re.compile(r"([^\W\d][\w-]*)['\]]?:?[\s-]*$")
 _ADDRESS = re.compile(r"[:=] ?0x[0-9a-f]{8}|^rst:", re.I)  # a boot banner's or a crash dump's
 
@@ -47,6 +51,7 @@ class Field(NamedTuple):
     label: str
     value: float | str
     heading: str = ""  # tells it from a namesake, as in "Gyro: x=1" and "Accel: x=2"
+    unit: str = ""
 
 
 def is_reading(field: Field) -> bool:
@@ -58,8 +63,8 @@ def unstamped(line: str) -> tuple[str, str]:
     found = _STAMPED.match(line)
     if found and is_time(stamp := found["inside"] or found["bare"]):
         rest = line[found.end() :]
-        if found["arrow"] or (found["inside"] and rest[:1] in " [") or _has_pair(rest):
-            return stamp, rest.lstrip(" \t,;|")
+        if found["arrow"] or (found["inside"] and rest[:1] in " [:") or _has_pair(rest):
+            return stamp, rest.lstrip(" \t,;|:")
     return "", line
 
 
@@ -78,7 +83,9 @@ def fields_of(line: str) -> list[Field]:
         return []
     if (start := line.find('{"')) >= 0:
         try:
-            return list(_flattened(json.loads(line[start:], parse_int=float), ""))
+            members = _flattened(json.loads(line[start:], parse_int=float), "")
+            topic = line[:start].rstrip(" =:'").split()[-1:]
+            return [field._replace(heading="".join(topic).strip("'")) for field in members]
         except (ValueError, RecursionError):
             return []
     stamp = _STAMPED.match(line)
@@ -88,6 +95,35 @@ def fields_of(line: str) -> list[Field]:
     if quoted := _QUOTED.match(line, tags.end() if tags else 0):
         return [Field(quoted[1], _value(quoted[2]))]
     return _pairs(line, tags.end() if tags else 0)
+
+
+class Labeller:
+    """`fields_of` each line in turn. A line such as "Gyroscope:" heads those below."""
+
+    def __init__(self) -> None:
+        self._heading = ""
+
+    def fields(self, line: str) -> list[Field]:
+        if re.fullmatch(r"[^\W\d][\w ]{0,40}:\s*", line):
+            self._heading = line.strip()[:-1]
+        fields = fields_of(line)
+        return [f._replace(heading=self._heading) for f in fields] if self._heading else fields
+
+
+def named_row(line: str) -> list[Field]:
+    """A row whose one word names its numbers: "GYR,1,2,3", "temp 21.5" or a long table's."""
+    cells = cells_of(line)[0]
+    kinds = ["time" if re.fullmatch(_EPOCH, cell) else kind_of(cell) for cell in cells]
+    own = {kind: [c for c, k in zip(cells, kinds, strict=True) if k == kind] for kind in kinds}
+    values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind not in ("text", "time")]
+    if not (any(values) and 0 < len(own.get("text", ())) < 3):
+        return []
+    readings = [Gauge(decimal_mark(values, ";")[0]).read(cell) for cell in values if cell]
+    name, stamps = own["text"][0], [Field(STAMP, " ".join(own["time"]))] if "time" in own else []
+    names = [name] if len(readings) == 1 else [f"{name}[{j}]" for j in range(len(readings))]
+    return stamps + [
+        Field(n, math.nan if x is None else x) for n, x in zip(names, readings, strict=True)
+    ]
 
 
 def _value(text: str) -> float | str:
@@ -105,9 +141,9 @@ def _pairs(line: str, start: int) -> list[Field]:
         if title := _HEADING.search(line[end : pair.start()]):
             heading = title[1]
         if pair["values"]:
-            fields += (
-                Field(*item, heading) for item in _listed(label, pair["values"], pair["unit"])
-            )
+            unit = pair["unit"].strip()
+            values = _listed(label, _joined(pair["values"], bool(unit) or ";" in line))
+            fields += (Field(*item, heading or unit, unit) for item in values)
         elif pair["word"] or pair["time"].count(":") > 1:  # 1:30 could be hours or minutes
             fields.append(Field(label, (pair["time"] or pair["word"]).strip(), heading))
         if re.search(r"\w \w$", label):  # "Rotation X: 1, Y: 2"
@@ -116,9 +152,15 @@ def _pairs(line: str, start: int) -> list[Field]:
     return [] if _PROSE.match(line, end) else fields
 
 
-def _listed(label: str, text: str, unit: str) -> list[tuple[str, float | str]]:
-    if unit and re.fullmatch(r"[-+]?\d+,\d+", text):  # 21,5 °C
-        text = text.replace(",", ".")
+def _joined(values: str, may_be_decimal: bool) -> str:
+    """Without a comma that is part of one number: 1,003.99 or 21,5 °C."""
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}\.\d+", values):
+        return values.replace(",", "")
+    is_decimal = may_be_decimal and re.fullmatch(r"[-+]?\d+,\d+", values)
+    return values.replace(",", ".") if is_decimal else values
+
+
+def _listed(label: str, text: str) -> list[tuple[str, float | str]]:
     cells = re.split(r"[,;\t ] *", text)
     if len(cells) == 1:
         return [(label, _value(text))]
@@ -136,7 +178,7 @@ def _teleplot(name: str, points: str, flags: str) -> Iterator[Field]:
         yield from (
             Field(STAMP, float(_value(stamp)) / 1000) for stamp in stamps if "," not in stamp
         )
-        for label, value in _listed(name, ",".join(values), ""):
+        for label, value in _listed(name, ",".join(values)):
             if isinstance(value, float) or " " not in value:
                 yield Field(label, value)
 

@@ -9,11 +9,15 @@ TAIL = 20  # lines that show what a whole last line looks like
 GARBLED = re.compile(r"[\x00-\x08\x0b-\x1f]")
 # Colour codes; the byte-order marks of joined files; the NULs of a power cut or a serial break.
 _DRESSING = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\ufeff|^\0+|\0+$", re.M)
+# Around bare values: Python's brackets, or NMEA's checksum.
+_WRAPPING = re.compile(r"^[(\[]([^()\[\]\n:]*,[^()\[\]\n:]*)[)\]]$|^(\$.*)\*[0-9A-F]{2}$", re.M)
 
 
 def undressed(text: str) -> str:
-    """Lines without what no terminal would show."""
-    return _DRESSING.sub("", text) if "\x1b" in text or "\0" in text or "\ufeff" in text else text
+    """Lines without what is no part of their cells."""
+    if "\x1b" in text or "\0" in text or "\ufeff" in text:
+        text = _DRESSING.sub("", text)
+    return _WRAPPING.sub(r"\1\2", text) if any(mark in text for mark in "([$") else text
 
 
 class LineSplitter:

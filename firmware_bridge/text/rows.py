@@ -39,9 +39,14 @@ def why_no_frame(
     kinds = [kind_of(cell) for cell in cells]
     filled = [j for j in wanted if j < len(cells) and cells[j]]
     readings = sum(j not in unread and k in ("number", "quantity") for j, k in enumerate(kinds))
-    sound = readings + kinds.count("time") + sum(kinds[j] == "missing" for j in filled)
+    sound = (
+        readings
+        + sum(k == "time" and j not in unread for j, k in enumerate(kinds))
+        + sum(kinds[j] == "missing" for j in filled)
+    )
 
-    is_comment = cells[0].startswith("#") and kinds[0] == "text" and not named_rows
+    is_titled = cells[0].startswith("#") or (cells[0][:1].isalpha() and 0 not in wanted)
+    is_comment = is_titled and kinds[0] == "text" and not named_rows
     is_event = len(filled) < len(wanted) and not readings and (unread or not sound)
     is_prose = separator == " " or any(" " in cells[j] and kinds[j] == "text" for j in unread)
     if is_comment or is_event or (unread and sound < len(unread) + is_prose):

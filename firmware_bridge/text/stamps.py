@@ -10,13 +10,22 @@ DAY = 86400
 ORDERS = ("dmy", "mdy", "ymd")  # in which a date of digits may be meant
 
 CLOCK = re.compile(
-    r"(?<![\d+])(\d\d?):(\d\d?)(?::(\d\d?(?:[.,:]\d+)?))?(?: ?([ap])\.?m\b\.?)?", re.I
+    r"(?<![\d+])(\d\d?):(\d\d?)(?::(\d\d?(?:[.,:]\d+)?))?(?:(?<=\.\d{3}),\d{3}(?=\]|$))?(?: ?([ap])\.? ?m\b\.?)?",
+    re.I,
 )
 _ZONE = re.compile(r" ?(?:(?:UTC|GMT)?([-+])(\d\d):?(\d\d)\b|Z\b|UTC|[A-Z]{2,4}T\b)")
-_PUNCTUATED = re.compile(  # for names of files: 2004.02.12.10.32.39, 20040212_103239
-    r"((?:19|20)\d\d)[-._]?([01]\d)[-._]?([0-3]\d)[-._T ]?([0-2]\d)[-._]?([0-5]\d)[-._]?([0-5]\d)Z?"
-)
-_WORD = r"[^\W\d_]{3,}\.?"
+_RESPELLINGS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in {
+        # As in the names of files: 2004.02.12.10.32.39, 20040212_103239.
+        r"^((?:19|20)\d\d)[-._]?([01]\d)[-._]?([0-3]\d)[-._T ]?([0-2]\d)[-._]?([0-5]\d)[-._]?([0-5]\d)"
+        r"Z?$": r"\1-\2-\3 \4:\5:\6",
+        r"(\d+)年(\d+)月(\d+)日": r"\1-\2-\3",
+        r"^\d\d?:\d\d\.\d+$": r"0:\g<0>",  # a stopwatch's minutes
+        r" \([^\d()]+\)| at\b|(?<=/\d{4}):": " ",
+    }.items()
+]
+_WORD = r"(?:[^\W\d_]{3,}\.?|[^\W\d_]{2}\.)"
 _DIGITS = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?")
 _WORDS = (
     rf"\d\d?\.?[-/ ]?{_WORD}[-/, ]*\d\d(?:\d\d)?|{_WORD} +\d\d?,? +\d{{4}}|\d{{4}}-{_WORD}-\d\d"
@@ -51,8 +60,8 @@ def is_time(text: str) -> bool:
 
 def halves(text: str) -> tuple[str, float | None]:
     """What should be the date, and the seconds from its midnight in UTC if there is a clock."""
-    if packed := _PUNCTUATED.fullmatch(text.strip(_AROUND)):
-        text = "{}-{}-{} {}:{}:{}".format(*packed.groups())
+    for spelling, plain in _RESPELLINGS:
+        text = spelling.sub(plain, text)
     if not (clock := CLOCK.search(text)):
         return text.strip(_AROUND[:2] + _AROUND[5:]), None
     hour, minute, after = int(clock[1]), int(clock[2]), text[clock.end() :]

@@ -1,6 +1,7 @@
-"""Turns the IR on standard input into a line with the stack's depth, then an object.
+"""Turns the IR on standard input into a line of figures, then an object.
 
-The argument is a JSON request: a target, a shape, a name, and the entry points to keep.
+The argument is a JSON request: see `build`. The figures are the deepest stack and, on a Cortex-M, the
+most instructions of a push.
 """
 
 import json
@@ -11,10 +12,11 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite import ir
 
+from kernels.compiler.loops import mark_loops
 from kernels.compiler.stack import emit_and_measure
 
 _PREFIX = "edge_mevt_"
-_HELPERS = re.compile("outlined_(dot|remove_along|next_direction|whiten|sqrt|gumbel_score)")
+_HELPERS = re.compile("outlined_(excess_of|is_low|sqrt|gumbel_score)")
 _UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 
 _STACK_NOTE, _NO_STACK_NOTE = b".note.GNU-stack", b".note.bare-chip"
@@ -28,7 +30,7 @@ def _parse(source: str) -> Any:
         if "@" + _PREFIX in head:
             arguments = re.sub(r"\bptr ", "ptr noalias ", arguments)
         # Without "no-builtins", a loop that clears memory becomes a call to the C library.
-        return f'{head}({arguments}) "no-builtins" {{'
+        return f'{head}({arguments}) "no-builtins" "no-jump-tables"="true" {{'
 
     source, count = re.subn(r"^(define [^@]*@\S+?)\((.*)\)[^()]*\{$", declare, source, flags=re.M)
     source = re.sub(r"^(.* call .*\)) #\d+$", r"\1", source, flags=re.M)  # numba's "never inline"
@@ -42,35 +44,52 @@ def _definitions(module: Any) -> list[Any]:
     return [function for function in module.functions if not function.is_declaration]
 
 
-def _define_shape(module: Any, shape: dict[str, int]) -> None:
+def _constants(shape: dict[str, int]) -> str:
     constants = ir.Module()
     for name, value in shape.items():
         constant = ir.GlobalVariable(constants, ir.IntType(32), f"shape_{name}")
         constant.global_constant, constant.initializer = True, ir.IntType(32)(value)
-    definitions = llvm.parse_assembly(str(constants))
+    return str(constants)
+
+
+def _link(module: Any, source: str) -> None:
+    definitions = llvm.parse_assembly(source)
     definitions.triple, definitions.data_layout = module.triple, module.data_layout
     module.link_in(definitions)
+
+
+def _permute(features: str) -> str:
+    """IR for `lanes.permute`, which is one instruction with AVX2."""
+    floats, places = "<8 x float>", "<8 x i32>"
+    head = f"define {floats} @native_permute({floats} %table, {places} %places) {{\n"
+    if "+avx2" in features:
+        call = f"{floats} @llvm.x86.avx2.permps({floats} %table, {places} %places)"
+        return f"declare {call}\n{head}%r8 = call {call}\nret {floats} %r8\n}}\n"
+    steps = (
+        f"%p{i} = extractelement {places} %places, i32 {i}\n%q{i} = and i32 %p{i}, 7\n"
+        f"%x{i} = extractelement {floats} %table, i32 %q{i}\n"
+        f"%r{i + 1} = insertelement {floats} {f'%r{i}' if i else 'poison'}, float %x{i}, i32 {i}\n"
+        for i in range(8)
+    )
+    return f"{head}{''.join(steps)}ret {floats} %r8\n}}\n"
 
 
 def _attributes(function: str, small: bool) -> list[str]:
     if function.startswith(_PREFIX):
         return ["noinline"] + ["optsize", "minsize"] * (small and not function.endswith("_push"))
+    if "rolled_" in function and small:
+        return ["noinline", "optsize"]
     if "outlined_" not in function:
         return ["alwaysinline"]
     if small:
-        return ["noinline", "optsize", "minsize", "cold"]
+        return ["noinline", "optsize", "minsize"]
     # Only what a frame's path calls stays apart; its own helpers may join it.
     return [] if _HELPERS.search(function) else ["noinline"]
 
 
 def _refuse_doubles_and_varying_stacks(module: Any) -> None:
-    for function in _definitions(module):
-        for instruction in (one for block in function.blocks for one in block.instructions):
-            values = [instruction, *instruction.operands]
-            double = any("double" in str(value.type) for value in values)
-            varying = instruction.opcode == "alloca" and not values[1].is_constant
-            if double or varying or "stacksave" in values[-1].name:
-                raise RuntimeError(f"a double, or a stack of varying size: {instruction}")
+    if found := re.search(r" double |stacksave|= alloca .*, i\d+ %", str(module)):
+        raise RuntimeError(f"a double, or a stack of varying size: {found[0]}")
 
 
 def _without_stack_note(code: bytes) -> bytes:
@@ -87,20 +106,29 @@ def _rename(module: Any, name: str, entry_points: list[str]) -> None:
             symbol.name = f"{name}_{symbol.name.removeprefix(_PREFIX)}"
         elif not symbol.is_declaration:
             symbol.linkage = "internal"
-            if outlined := re.search(r"outlined_([a-z_]+)", symbol.name):
+            if outlined := re.search(r"(?:outlined|rolled)_([a-z_]+)", symbol.name):
                 symbol.name = f"{name}_{outlined[1]}_{index}"
 
 
 def build(
-    source: str, target: dict[str, Any], shape: dict[str, int], name: str, entry_points: list[str]
-) -> tuple[bytes, int]:
+    source: str,
+    target: dict[str, Any],
+    shape: dict[str, int],
+    name: str,
+    entry_points: list[str],
+    heap_depth: int,
+) -> tuple[bytes, int, int | None]:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     hosted, simd = "-none-" not in target["triple"], target.get("simd", False)
+    if simd:
+        llvm.set_option("", "-unroll-threshold=1000")
     if not simd:  # flash is dear: unroll a loop wholly or not at all
         llvm.set_option("", "-unroll-allow-partial=false")
         llvm.set_option("", "-unroll-runtime=false")
-        llvm.set_option("", "-lsr-exp-narrow")  # fewer address sums in the loop over components
+        llvm.set_option(
+            "", "-unroll-threshold-default=300"
+        )  # as at level 3, which would also copy loops
     machine = llvm.Target.from_triple(target["triple"]).create_target_machine(
         cpu=target["cpu"],
         features=target.get("features", ""),
@@ -111,25 +139,39 @@ def build(
     )
     module = _parse(source)
     module.triple, module.data_layout = target["triple"], str(machine.target_data)
-    _define_shape(module, shape)
+    _link(module, _constants(shape))
+    _link(module, _permute(target.get("features", "")))
     for function in _definitions(module):
         for attribute in ("nounwind", *_attributes(function.name, small=not simd)):
             function.add_function_attribute(attribute)
     _rename(module, name, entry_points)
 
     unroll = not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS
-    for _ in range(2):  # the inner loops of a triangle unroll only after the outer one has
-        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    for _ in range(
+        1 if not unroll else 2 if simd else 3
+    ):  # the inner loops of a triangle unroll only after the outer one has
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3 if simd else 2)
         tuning.loop_vectorization = tuning.slp_vectorization = simd
         tuning.loop_unrolling = unroll
         passes = llvm.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
     module.verify()
     _refuse_doubles_and_varying_stacks(module)
-    code, stack = emit_and_measure(machine, module, simd)
-    return code if hosted else _without_stack_note(code), stack
+    is_cortex_m = target["triple"].startswith("thumb")
+    if is_cortex_m:
+        module = llvm.parse_assembly(mark_loops(str(module), heap_depth))
+        llvm.set_option("", "-print-after=stack-frame-layout")  # the last pass but the printer
+    code, stack, listing = emit_and_measure(machine, module, simd)
+    worst = _worst_push(listing, name) if is_cortex_m else None
+    return code if hosted else _without_stack_note(code), stack, worst
+
+
+def _worst_push(listing: str, name: str) -> int:
+    from kernels.compiler.longest_path import most_instructions  # scipy is slow to load
+
+    return most_instructions(listing, f"{name}_push")
 
 
 if __name__ == "__main__":
-    code, stack = build(sys.stdin.buffer.read().decode(), **json.loads(sys.argv[1]))
-    sys.stdout.buffer.write(b"%d\n" % stack + code)
+    code, *figures = build(sys.stdin.buffer.read().decode(), **json.loads(sys.argv[1]))
+    sys.stdout.buffer.write(json.dumps(figures).encode() + b"\n" + code)

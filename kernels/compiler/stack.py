@@ -15,8 +15,8 @@ _REALIGNMENT = 128  # that a frame with SIMD scratch may add; it covers x86's re
 _X86_RED_ZONE = 128
 
 
-def emit_and_measure(machine: Any, module: Any, simd: bool) -> tuple[bytes, int]:
-    """The object, and the bytes of its deepest chain of frames."""
+def emit_and_measure(machine: Any, module: Any, simd: bool) -> tuple[bytes, int, str]:
+    """The object, the bytes of its deepest chain of frames, and all that LLVM said meanwhile."""
     calls = {f.name: _callees(f) for f in module.functions if not f.is_declaration}
     llvm.set_option("", _ASK_FOR_REMARKS)
     with tempfile.TemporaryFile("w+") as remarks:
@@ -27,8 +27,9 @@ def emit_and_measure(machine: Any, module: Any, simd: bool) -> tuple[bytes, int]
         finally:
             os.dup2(stderr, 2)
         remarks.seek(0)
-        depth = deepest(calls, remarks.read(), _REALIGNMENT * simd)
-    return code, depth + _X86_RED_ZONE * module.triple.startswith("x86")
+        said = remarks.read()
+    depth = deepest(calls, said, _REALIGNMENT * simd)
+    return code, depth + _X86_RED_ZONE * module.triple.startswith("x86"), said
 
 
 def deepest(calls: Mapping[str, Sequence[str]], remarks: str, padding: int) -> int:

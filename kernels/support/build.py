@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 SIMD = sys.argv[1:] == ["simd"]  # the front end's argument
 COMPONENT_LANES = 8 if SIMD else 1  # one frame is scored on this many components at once
 FRAME_LANES = 32 if SIMD else 1  # a batch scores this many frames at once
+PERMUTE = "native_permute"  # IR has no such instruction, so the back end defines it
 _WORD = ir.IntType(32)
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -29,6 +30,12 @@ def outlined(function: Callable[..., Any]) -> Any:
     """For rare paths: one compact copy, which costs the usual frame no registers."""
     function.__qualname__ = f"outlined_{function.__name__}"  # the back end looks for this
     return njit(**OPTIONS, **_NO_WRAPPERS)(function)
+
+
+def rolled(function: Callable[..., Any]) -> Any:
+    """For long loops of a frame's path: inlined where there is SIMD, and else kept apart as loops."""
+    function.__qualname__ = f"rolled_{function.__name__}"
+    return inlined(function)
 
 
 def declare_external(symbol: str) -> str:

@@ -5,7 +5,7 @@ Mixing in a float64 is a typing error.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from kernels.support.build import COMPONENT_LANES
+from kernels.support.build import COMPONENT_LANES, FRAME_LANES, PERMUTE, declare_external
 
 Real: TypeAlias = Any  # a float32, or lanes of them
 Int: TypeAlias = Any  # an int32, or lanes of them
@@ -80,6 +80,11 @@ def _define(operation: Any, element: Any, result: Any, emit: Callable[..., Any])
 
 _define(operator.add, types.int32, types.int32, ir.IRBuilder.add)
 _define(operator.and_, types.int32, types.int32, ir.IRBuilder.and_)
+_define(operator.or_, types.int32, types.int32, ir.IRBuilder.or_)
+_define(operator.rshift, types.int32, types.int32, ir.IRBuilder.ashr)
+_define(operator.eq, types.int32, types.boolean, lambda b, x, y: b.icmp_signed("==", x, y))
+_define(operator.or_, types.boolean, types.boolean, ir.IRBuilder.or_)
+_define(operator.and_, types.boolean, types.boolean, ir.IRBuilder.and_)
 _define(operator.add, types.float32, types.float32, ir.IRBuilder.fadd)
 _define(operator.sub, types.float32, types.float32, ir.IRBuilder.fsub)
 _define(operator.mul, types.float32, types.float32, ir.IRBuilder.fmul)
@@ -100,17 +105,33 @@ def where(typing_context: Any, condition: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def rarely(typing_context: Any, condition: Any) -> Any:
+    """The condition itself. What it guards is branched round, and not computed just in case."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bit = values[0].type
+        expect = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1"
+        )
+        return builder.call(expect, [values[0], cgutils.false_bit])
+
+    return types.boolean(types.boolean), generate
+
+
+@intrinsic
 def like(typing_context: Any, prototype: Any, value: Any) -> Any:
     """`value` in as many lanes as `prototype` has."""
     return _lanewise(_element(value), (prototype, value), lambda builder, kind, _, spread: spread)
 
 
-@intrinsic
-def component_lanes(typing_context: Any, value: Any) -> Any:
+def _in_lanes(width: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _broadcast(builder, values[0], COMPONENT_LANES)
+        return _broadcast(builder, values[0], width)
 
-    return lanes_of(value, COMPONENT_LANES)(value), generate
+    return intrinsic(lambda typing_context, value: (lanes_of(value, width)(value), generate))
+
+
+component_lanes, frame_lanes = _in_lanes(COMPONENT_LANES), _in_lanes(FRAME_LANES)
 
 
 @intrinsic
@@ -144,7 +165,17 @@ def bits(typing_context: Any, x: Any) -> Any:
 
 @intrinsic
 def from_bits(typing_context: Any, pattern: Any) -> Any:
-    return _lanewise(types.float32, (types.int32,), lambda b, kind, v: b.bitcast(v, kind))
+    whole = lanes_of(types.int32, _width(pattern))
+    return _lanewise(types.float32, (whole,), lambda b, kind, v: b.bitcast(v, kind))
+
+
+@intrinsic
+def magnitude(typing_context: Any, x: Any) -> Any:
+    def emit(builder: Any, kind: Any, value: Any) -> Any:
+        mask = _broadcast(builder, _I32(0x7FFFFFFF), _width(x))
+        return builder.bitcast(builder.and_(builder.bitcast(value, mask.type), mask), kind)
+
+    return _lanewise(types.float32, (x,), emit)
 
 
 @intrinsic
@@ -199,6 +230,61 @@ def lane_count(typing_context: Any, x: Any) -> Any:
 
 
 @intrinsic
+def lane_numbers(typing_context: Any, x: Any) -> Any:
+    numbers = list(range(_width(x))) if _width(x) > 1 else 0
+    return _lanewise(types.int32, (x,), lambda builder, kind, _: ir.Constant(kind, numbers))
+
+
+@intrinsic
+def last_lane(typing_context: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        last = _width(x) - 1
+        return builder.extract_element(values[0], _I32(last)) if last else values[0]
+
+    return _element(x)(x), generate
+
+
+@intrinsic
+def permute(typing_context: Any, table: Any, places: Any) -> Any:
+    """In each lane, the lane of `table` at that place, modulo its width."""
+    width, result = _width(table), lanes_of(_element(table), _width(places))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes, all_places = values
+        kind = ir.FunctionType(lanes.type, [lanes.type, ir.VectorType(_I32, width)])
+        native = cgutils.get_or_insert_function(builder.module, kind, declare_external(PERMUTE))
+        starts = range(0, _width(places), width)
+        parts = (_shuffled(builder, all_places, all_places, range(i, i + width)) for i in starts)
+        pieces = [builder.call(native, [lanes, part]) for part in parts]
+        while len(pieces) > 1:
+            pairs = zip(pieces[::2], pieces[1::2], strict=True)
+            pieces = [_shuffled(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+        return pieces[0]
+
+    return result(table, places), generate
+
+
+@intrinsic
+def interleave(typing_context: Any, a: Any, b: Any) -> Any:
+    """The lanes of the two by turns: the first half of that, and the second."""
+    width, result = _width(a), types.UniTuple(a, 2)
+    order = [lane + side for lane in range(width) for side in (0, width)]
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        halves = [
+            _shuffled(builder, values[0], values[1], half)
+            for half in (order[:width], order[width:])
+        ]
+        return context.make_tuple(builder, result, halves)
+
+    return result(a, b), generate
+
+
+def _shuffled(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_I32, len(order)), list(order)))
+
+
+@intrinsic
 def preceding(typing_context: Any, x: Any, first: Any) -> Any:
     """In each lane the value of the lane before it, and in the first lane `first`."""
     width = _width(x)
@@ -229,5 +315,7 @@ def _across_lanes(combine: Callable[..., Any]) -> Any:
 
 least_lane = _across_lanes(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 highest_word = _across_lanes(lambda b, x, y: b.select(b.icmp_unsigned(">", x, y), x, y))
+lowest_word = _across_lanes(lambda b, x, y: b.select(b.icmp_unsigned("<", x, y), x, y))
+every_lane = _across_lanes(ir.IRBuilder.and_)
 any_lane = _across_lanes(ir.IRBuilder.or_)
 lane_total = _across_lanes(ir.IRBuilder.add)

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import from_dtype, types
+from numba import from_dtype, int32, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from kernels.support.build import COMPONENT_LANES, FRAME_LANES
-from kernels.support.lanes import Lanes
+from kernels.support.build import COMPONENT_LANES, SIMD
+from kernels.support.lanes import Lanes, permute, where
 
 Pointer: TypeAlias = Any
 Record: TypeAlias = Any
@@ -117,18 +117,37 @@ def scratch(typing_context: Any, prototype: Any, count: Any) -> Any:
 
 
 @intrinsic
-def gather(typing_context: Any, pointer: Any, stride: Any) -> Any:
-    """One channel of consecutive frames, a frame to a lane."""
-    result = Lanes(types.float32, FRAME_LANES)
+def gather(typing_context: Any, prototype: Any, pointer: Any, stride: Any) -> Any:
+    """Every `stride`-th float, in as many lanes as `prototype` has."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = ir.Constant(context.get_value_type(result), ir.Undefined)
-        for lane in map(_WORD, range(FRAME_LANES)):
-            source = builder.gep(values[0], [builder.mul(lane, values[1])], inbounds=True)
+        if not isinstance(prototype, Lanes):
+            return builder.load(values[1])
+        lanes = ir.Constant(values[0].type, ir.Undefined)
+        for lane in map(_WORD, range(prototype.width)):
+            source = builder.gep(values[1], [builder.mul(lane, values[2])], inbounds=True)
             lanes = builder.insert_element(lanes, builder.load(source), lane)
         return lanes
 
-    return result(pointer, types.int32), generate
+    return prototype(prototype, pointer, types.int32), generate
+
+
+@intrinsic
+def anchored(typing_context: Any, pointer: Any, index: Any) -> Any:
+    """The same pointer, but what is loaded through it is addressed from `pointer + index`.
+
+    A Cortex-M's loads reach 1 KB either way, and LLVM's own choice of base often leaves half of a
+    loop's out of reach, at an instruction each.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if SIMD:
+            return values[0]
+        kind, anchor = values[0].type, builder.gep(values[0], [values[1]])
+        hidden = builder.asm(ir.FunctionType(kind, [kind]), "", "=r,0", [anchor], side_effect=False)
+        return builder.gep(hidden, [builder.neg(values[1])])
+
+    return pointer(pointer, types.int32), generate
 
 
 @intrinsic
@@ -180,3 +199,24 @@ def _getitem(pointer, index):  # type: ignore[no-untyped-def]  # numba wants it 
 
 
 as_vectors = _reinterpret(_VectorPointer("as_vectors")) if COMPONENT_LANES > 1 else as_floats
+
+
+def pick(values: Pointer, start: Any, count: Any, chosen: Any) -> Any:
+    """`values[start + chosen]` in each lane, for `chosen` below `count`. None stands for 0."""
+    raise NotImplementedError("only compiled code can call it")
+
+
+@overload(pick)
+def _pick(values, start, count, chosen):  # type: ignore[no-untyped-def]
+    def in_lanes(values, start, count, chosen):  # type: ignore[no-untyped-def]
+        picked = permute(as_vectors(values)[start], chosen)
+        for first in range(int32(COMPONENT_LANES), count, int32(COMPONENT_LANES)):
+            these = permute(as_vectors(values)[int32(start + first)], chosen)
+            picked = where(chosen & int32(-COMPONENT_LANES) == int32(first), these, picked)
+        return picked
+
+    return (
+        in_lanes
+        if isinstance(chosen, Lanes)
+        else lambda values, start, count, chosen: values[start]
+    )

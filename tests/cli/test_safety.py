@@ -129,8 +129,11 @@ def test_threads_take_turns_at_a_stream(folder):
         lambda table: table.set_index("when").tz_localize("Europe/Rome")["level"],
         lambda table: table.astype({"when": str}),
         lambda table: table[::-1],
+        lambda table: table.assign(when=table["when"].dt.as_unit("s").astype(int)).rename(
+            columns={"when": "time"}
+        ),
     ],
-    ids=["column", "index", "series", "text", "newest first"],
+    ids=["column", "index", "series", "text", "newest first", "epoch"],
 )
 def test_pandas_times_give_the_rate_and_the_gaps(shape):
     when = pd.Timestamp("2025-05-06") + pd.to_timedelta(np.r_[0:200, 900:1100], unit="min")

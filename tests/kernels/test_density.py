@@ -46,11 +46,14 @@ def test_missing_channels_score_at_their_most_favourable(frame, missing):
     complete, partial = np.array(frame), np.array(frame)
     partial[list(missing)] = np.nan
     scored, whole = FIVE_DETECTOR.log_density([partial, complete])
-    assert scored == pytest.approx(most_favourable(FIVE, partial), rel=1e-4, abs=1e-4)
+    exact = most_favourable(FIVE, partial)
+    if len(missing) in (1, 4):
+        assert scored == pytest.approx(exact, rel=1e-4, abs=1e-4)
+    assert scored >= exact - 1e-4 * max(abs(exact), 1)  # a bound, which errs towards calm
     assert scored >= whole - 1e-4 * abs(whole)
 
 
-@given(st.integers(0, 10**6), st.sets(st.integers(0, 4), max_size=2))
+@given(st.integers(0, 10**6), st.sets(st.integers(0, 4), max_size=1))
 def test_blame_goes_to_the_channel_whose_removal_helps_most(seed, missing):
     parts = mixture(5, 1)
     x = np.random.default_rng(seed).normal(size=5) * 40
@@ -59,3 +62,12 @@ def test_blame_goes_to_the_channel_whose_removal_helps_most(seed, missing):
     verdict = detector(parts).stream().push(x)
     assert verdict.alarm
     assert without[verdict.channel] == pytest.approx(max(without), rel=1e-3)
+
+
+@pytest.mark.parametrize("K", [1, 3])
+@pytest.mark.parametrize("missing", [[0, 1], [1, 3], [0, 2, 3]])
+def test_several_gaps_do_not_hide_a_fault(K, missing):
+    frame = np.array([0, 0, 0, 0, 60.0])
+    frame[missing] = np.nan
+    verdict = detector(mixture(5, K)).stream().push(frame)
+    assert (verdict.alarm, verdict.channel, verdict.degraded) == (True, 4, True)

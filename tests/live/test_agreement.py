@@ -118,6 +118,10 @@ def recorded(text, tmp_path):
         ("Gyro: x={}\nAccel: x={} y={}", ["Gyro x", "Accel x", "y"]),
         (">pos:{}:{}|xy\n>3D|cube:S:cube:P:1:1:1\n>v:{}§V", ["pos[0]", "pos[1]", "v"]),
         ('{{"a": {}, "imu": {{"g": [{}, {}]}}, "id": "k"}}', ["a", "imu.g[0]", "imu.g[1]"]),
+        ("ACC,{},{}\nGYR,{}", ["ACC[0]", "ACC[1]", "GYR"]),
+        ("Tilt:\n X = {}\nTurn:\n X = {}\n Y = {}", ["Tilt X", "Turn X", "Y"]),
+        ('a/1 {{"t": {}}}\na/2 {{"t": {}, "u": {}}}', ["a/1 t", "a/2 t", "u"]),
+        ("({}, {}, {})", ["x0", "x1", "x2"]),
         ("I (312) main: a={} b={} c={}", ["a", "b", "c"]),
         ("[D][sensor:094]: 'Tank': Sending state {} °C with 2 decimals of accuracy\n"
          "[D][sensor:131]: 'Pump' >> {} W\n[D][dht:048]: RH={}%", ["Tank", "Pump", "RH"]),
@@ -129,6 +133,20 @@ def test_record_and_fit_find_the_same_readings(read, tmp_path, form, names):
     got, (header, rows, _) = read(text), recorded(text, tmp_path)
     assert got.names == header == names
     assert got.frames.tolist() == rows.tolist() == frames.tolist()
+
+
+def test_commas_inside_labelled_numbers_and_a_unit_that_changes(read):
+    got = read("T=21,5; P=1,003.5; I=1.5 A\n" * 5 + "T=21,5; P=1,003.5; I=998 mA\n")
+    assert_array_equal(got.frames[-2:], [[21.5, 1003.5, 1.5], [21.5, 1003.5, nan]])
+
+
+def test_a_long_table_in_time_order_comes_through_a_port_too(read, tmp_path):
+    frames = noise(30).round(3)
+    text = "time,sensor,value\n" + "".join(
+        f"10:00:{i:02},hr,{a}\n10:00:{i:02},spo2,{b}\n" for i, (a, b) in enumerate(frames)
+    )
+    header, rows, _ = recorded(text, tmp_path)
+    assert (header, rows.tolist()) == (["hr", "spo2"], read(text).frames.tolist())
 
 
 def test_teleplots_points_keep_their_times(read):

@@ -30,6 +30,8 @@ def rows(form, times=TIMES):
         "{0:%Y.%m.%d.%H.%M.%S}",
         "{0:%Y%m%d_%H%M%S}",
         "{0:%Y%m%d%H%M%S}",
+        "{0:%d/%b/%Y:%H:%M:%S} +0000",
+        "{0:%Y年%m月%d日 %H:%M:%S}",
         "{0:%Y-%m-%d %H:%M:%S} CET",
         "{0.month}/{0.day}/{0.year} {0.hour}:{0:%M:%S}",
     ],
@@ -94,6 +96,11 @@ def test_a_preamble_with_rows_of_numbers_in_it(read):
     preamble = "Rig\t2\nOwner\tbench\nMode\tone\nSamples\t60\t60\nStep\t0.1\t0.1\n***\n"
     got = read(preamble + "X_Value\ta\tb\tComment\n" + rows("{}\t{}\t{}", np.arange(60) * 2))
     assert (got.names, got.frames.tolist(), got.corpus.rate()) == (["a", "b"], FRAMES.tolist(), 0.5)
+
+
+def test_settings_after_the_table(read):
+    got = read("time,a,b\n" + rows("{},{},{}") + "".join(f"gain{i},{i}\n" for i in range(90)))
+    assert (got.frames.tolist(), got.corpus.rate()) == (FRAMES.tolist(), 0.2)
 
 
 def test_units_and_a_spreadsheets_words_in_cells(read):

@@ -130,11 +130,26 @@ def test_several_values_to_a_row(read):
     )
 
 
-@pytest.mark.parametrize("name", ["status", "shift"])
-def test_a_wide_table_with_a_column_of_words_stays_wide(read, name):
-    table = readings()[:200].select("time", temp="value")
-    words = pl.Series(name, np.repeat(["early", "late"] * 5, 20))
-    assert read(table.with_columns(words).write_csv()).names == ["temp"]
+@pytest.mark.parametrize(
+    ("name", "words", "value"),
+    [
+        ("status", ["ok", "high"] * 100, "value"),
+        ("tag", np.repeat(["walk", "run"] * 5, 20), "value"),
+        ("wind", np.random.default_rng(0).choice(list("NESW"), 200), "speed"),
+        ("lane", ["1A", "2B"] * 100, "speed"),
+    ],
+)
+def test_a_wide_table_with_a_column_of_words_stays_wide(read, name, words, value):
+    table = readings()[:200].select("time", pl.col("value").alias(value), pl.Series(name, words))
+    assert read(table.write_csv()).names == [value]
+
+
+def test_a_first_sensor_of_words_and_a_historians_bad_readings(read):
+    mode = "".join(f"mode,idle,{START + timedelta(seconds=i)},Good\n" for i in range(300))
+    table = readings().select("name", "value", "time", quality=pl.lit("Good"))
+    table[1, "quality"] = "Bad"
+    got = read(table.write_csv().replace("\n", "\n" + mode, 1))
+    assert_array_equal(got.frames[:3, 0], [FRAMES[0, 0], nan, FRAMES[2, 0]])
 
 
 @pytest.mark.parametrize(

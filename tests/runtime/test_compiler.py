@@ -4,18 +4,18 @@ from edge_mevt.runtime import compiler
 from kernels.compiler.stack import deepest
 
 
+def result(content):
+    return compiler.Job("x", lambda: content).result()
+
+
 def test_the_cache_survives_damage_and_a_disk_that_cannot_be_written(tmp_path, monkeypatch):
     monkeypatch.setenv("EDGE_MEVT_CACHE", str(tmp_path))
-    assert (
-        compiler._cached("x", lambda: b"first")
-        == compiler._cached("x", lambda: b"second")
-        == b"first"
-    )
+    assert result(b"first") == result(b"second") == b"first"
     (entry,) = tmp_path.iterdir()
     entry.write_bytes(entry.read_bytes()[:-1])
-    assert compiler._cached("x", lambda: b"third") == b"third"
+    assert result(b"third") == b"third"
     monkeypatch.setenv("EDGE_MEVT_CACHE", str(entry / "under a file"))
-    assert compiler._cached("x", lambda: b"fourth") == b"fourth"
+    assert result(b"fourth") == b"fourth"
 
 
 def test_a_function_without_a_stack_size_stops_the_build():

@@ -34,12 +34,6 @@ def test_samples_have_the_stated_moments():
     assert_allclose([x.mean(axis=0), x.std(axis=0)], MIXTURE.moments(), rtol=0.01)
 
 
-def test_gaps_are_drawn_from_the_conditional_law():
-    x = MIXTURE.filled(np.tile([12.0, np.nan], (5000, 1)), np.random.default_rng(0))
-    assert (x[:, 0] == 12).all()
-    assert stats.kstest(x[:, 1], stats.norm(-4.5, np.sqrt(1.75)).cdf).pvalue > 0.01
-
-
 @pytest.mark.parametrize(
     ("parts", "complaint"),
     [
