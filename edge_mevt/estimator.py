@@ -76,6 +76,8 @@ class Detector:
 
     def scan(self, X: Any) -> Verdicts:
         """Scores a recording from a fresh state, which a gap in a DataFrame's times renews."""
+        if type(X) is np.ndarray:
+            return self.stream().scan(X)
         timed = Timed.of(X)
         frames = as_frames(timed.table, self.model.given_names)[timed.order]
         stretches = np.split(frames, timed.gaps(self.model.span))

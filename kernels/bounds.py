@@ -68,6 +68,13 @@ def is_quiet(bounds: Record, watch: Record, y: Real) -> bool:
 
 
 @inlined
+def is_unwatched(bounds: Record, watch: Record, y: Real) -> bool:
+    """Inside its bounds, with no baseline, role or past to follow. It has no branch."""
+    is_special = bits(bounds.follow[0]) | bounds.role[0] | watch.outside[0]
+    return (is_special == 0) & (y >= bounds.low[0]) & (y <= bounds.high[0])
+
+
+@inlined
 def is_outside(x: Real, low: Real, high: Real) -> bool:
     return any_lane((x < low) | (x > high)) if SIMD else x < low or x > high
 

@@ -79,7 +79,7 @@ def real_only(model: Model | Mixture, g: Int, terms: Real) -> Real:
 
 @inlined
 def entry(component: Component, row: Int) -> Real:
-    return pick(component.values, int32(row * component.K), component.K, component.chosen)
+    return pick(component.values, row * component.K, component.K, component.chosen)
 
 
 @inlined
@@ -94,7 +94,7 @@ def mean(component: Component, j: Int) -> Real:
 
 @inlined
 def W(component: Component, i: Int, j: Int) -> Real:
-    return entry(component, int32(1 + component.n + triangle(i) + j))
+    return entry(component, 1 + component.n + triangle(i) + j)
 
 
 @inlined
@@ -122,9 +122,21 @@ def whiten(component: Component, y: Pointer, z: Pointer) -> None:
 
 @inlined
 def term(component: Component, z: Pointer) -> Real:
+    """c + |z|^2."""
     total = like(z[0], cost(component))
     for i in range(component.n):
         total = total + z[i] * z[i]
+    return total
+
+
+@inlined
+def whole_term(component: Component, y: Pointer, d: Pointer) -> Real:
+    """The same from y, without keeping z. d is working space."""
+    deviations(component, y, d)
+    total = like(d[0], cost(component))
+    for i in range(component.n):
+        z = whitened(component, d, i)
+        total = total + z * z
     return total
 
 

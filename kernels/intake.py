@@ -46,8 +46,9 @@ def take_reading(
         absent = uint32(history.absent[j] + (history.absent[j] != NEVER))
         if built_with(abi.HOLD) and absent <= channel.hold[j]:
             y = standardise(model, j, history.last[j])
-    elif left != 0 and left != NEVER:
-        left = history.repeats_left[j] = uint32(left - 1)
+    else:  # `take_run` counts down even from NEVER, but stops short of 0
+        left = NEVER if model.stuck_limit[j] == NEVER else uint32(left - (left != 0))
+        history.repeats_left[j] = left
     history.absent[j] = absent
     if (left == 0 or absent > channel.absent_limit[j]) and not faults & DEAD:
         faults = int32(faults | DEAD | j)
@@ -65,9 +66,9 @@ def take_run(model: Model, state: State, j: Int, readings: Pointer, count: Int) 
     while run < count and bits(readings[int32((count - 1 - run) * model.n)]) == bits(newest):
         run = int32(run + 1)
     unbroken = (run == count) & (bits(history.last[j]) == bits(newest))
-    left = history.repeats_left[j] if unbroken else model.stuck_limit[j]
-    repeats = uint32(0 if left == NEVER else run if unbroken else run - 1)
-    history.repeats_left[j], history.last[j], history.absent[j] = left - repeats, newest, 0
+    afresh = uint32(model.stuck_limit[j] - (run - 1))
+    history.repeats_left[j] = where(unbroken, uint32(history.repeats_left[j] - run), afresh)
+    history.last[j], history.absent[j] = newest, 0
 
 
 @inlined

@@ -7,7 +7,13 @@ from numba import int32, uint32
 from kernels.alarm import write_verdict
 from kernels.bank import run_tests
 from kernels.blame import blame_by_density
-from kernels.bounds import Breach, has_baseline, is_quiet, open_channel, watch_reading, with_breach
+from kernels.bounds import (
+    Breach,
+    is_unwatched,
+    open_channel,
+    watch_reading,
+    with_breach,
+)
 from kernels.context import context_score
 from kernels.density import (
     HUGE,
@@ -77,14 +83,14 @@ def take_frame(model: Model, state: State, frame: Pointer, y: Pointer) -> tuple[
 @inlined
 def take_plain_frame(model: Model, state: State, frame: Pointer, y: Pointer) -> bool:
     """A shortcut with one branch, for a frame in which no channel needs watching."""
-    total, is_plain = ZERO, True
+    is_plain = True
     for j in range(model.n):
         y[j] = standardise(model, j, frame[j])
-        total, is_plain = total + y[j], is_plain & (state.history.repeats_left[j] > uint32(1))
-        if has(model.header, abi.BOUNDS):
-            bounds, watch = open_channel(model, state, j)
-            is_plain &= not has_baseline(bounds) and is_quiet(bounds, watch, y[j])
-    if isnan(total) or not is_plain:
+        is_plain &= (y[j] == y[j]) & (state.history.repeats_left[j] > uint32(1))
+    for j in range(model.n if has(model.header, abi.BOUNDS) else int32(0)):
+        bounds, watch = open_channel(model, state, j)
+        is_plain &= is_unwatched(bounds, watch, y[j])
+    if not is_plain:
         return False
     for j in range(model.n):
         take_run(model, state, j, at(frame, j), int32(1))
@@ -108,6 +114,9 @@ def score_density(model: Model, y: Pointer, faults: Int, space: Pointer) -> tupl
     scored = at(space, 2 * model.n)
     mixture, alone = Mixture(model.mixture, model.n, model.K), not is_kind(model.header, abi.BANK)
     gaps = no_gaps(space)
+    if SIMD and not faults & UNSCORED:  # with room for it, a copy of the loop that tests no gaps
+        score, k = score_frame(mixture, y, gaps, alone)
+        return score, k, gaps
     if faults & UNSCORED:
         gaps = survey_gaps(mixture, y, int32(1), space, alone)
         fill(mixture, y, scored)

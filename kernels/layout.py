@@ -8,7 +8,7 @@ from numba import int32
 
 from kernels.headers import ENUMS, STRUCTS
 from kernels.support.build import built_features, inlined, is_generic, max_channels, max_components
-from kernels.support.lanes import Int
+from kernels.support.lanes import Int, shift_right
 from kernels.support.memory import (
     Pointer,
     Record,
@@ -156,7 +156,7 @@ def is_kind(header: Record, kind: Int) -> bool:
 
 @inlined
 def triangle(n: Int) -> Int:
-    return int32(int32(n * (n + 1)) >> 1)
+    return int32(shift_right(n * (n + 1), 1))
 
 
 @inlined

@@ -29,8 +29,9 @@ from kernels.density import (
     real_only,
     term,
     whiten,
+    whole_term,
 )
-from kernels.support.build import inlined, max_channels, max_groups, outlined, rolled
+from kernels.support.build import SIMD, inlined, max_channels, max_groups, outlined, rolled
 from kernels.support.lanes import (
     Int,
     Real,
@@ -139,6 +140,8 @@ def partial_term(component: Component, y: Pointer, gaps: Gaps, alone: bool, z: P
     """For a y whose gaps, if any, have been filled. z is working space."""
     if alone and gaps.count > 1:
         return second_bound(component, y, gaps.space, z)
+    if SIMD and not gaps.count:
+        return whole_term(component, y, z)
     whiten(component, y, z)
     if gaps.count:
         project(component, gaps, z)

@@ -38,6 +38,7 @@ from kernels.support.lanes import (
     last_lane,
     magnitude,
     preceding,
+    rarely,
     where,
 )
 from kernels.support.memory import Pointer, Record, anchored, as_floats, at, pick, scratch
@@ -117,28 +118,30 @@ def take_signals(words: Pointer, y: Pointer, joint: Real, is_whole: bool, now: P
             now[j] = where(has_residuals, now[j], NAN)
     stepping = int32(RESIDUAL * n if has(model.header, abi.CONTEXT) else LEVEL)
     for j in range(n):
-        now[j], own = y[j], open_bank(model, state, j)
-        x, step = at(now, stepping + j), at(now, STEP * n + j)
-        if not take_steps(own, x, step):
-            for i in range(lane_count(y[0])):
-                take_steps(own, at(as_floats(x), i), at(as_floats(step), i))
+        now[j] = y[j]
+        take_steps(open_bank(model, state, j), now[int32(stepping + j)], at(now, STEP * n + j))
     now[int32(JOINT * n)] = where(joint > ZERO, rough_sqrt(joint), joint - joint)  # 0, or NaN
 
 
 @inlined
-def take_steps(bank: Bank, x: Pointer, step: Pointer) -> bool:
-    """Of the bank's first channel. Frames in lanes are taken only if there is no jump among them."""
+def take_steps(bank: Bank, x: Real, step: Pointer) -> None:
+    """Of the bank's first channel. A jump predicts nothing, or it would count in the next two."""
     lags, predictor = bank.lags, bank.predictor
-    lag_1 = preceding(x[0], lags.lag_1[0])
+    lag_1 = preceding(x, lags.lag_1[0])
     lag_2 = preceding(lag_1, lags.lag_2[0])
     predicted = predictor.lag_1[0] * lag_1 + predictor.lag_2[0] * lag_2
-    step[0] = magnitude(x[0] - (predicted + predictor.intercept[0]))
-    # A jump predicts nothing, or it would count again in the next two frames.
-    jumped = any_lane(step[0] > bank.signal.clip_high[int32(STEP * bank.n)])
-    if jumped and lane_count(x[0]) > 1:
-        return False
-    lags.lag_1[0], lags.lag_2[0] = NAN if jumped else last_lane(x[0]), last_lane(lag_1)
-    return True
+    step[0] = magnitude(x - (predicted + predictor.intercept[0]))
+    lags.lag_1[0], lags.lag_2[0] = last_lane(x), last_lane(lag_1)
+    jump = bank.signal.clip_high[int32(STEP * bank.n)]
+    if rarely(any_lane(step[0] > jump)):
+        steps, blind = as_floats(step), int32(0)
+        for i in range(lane_count(x)):
+            if blind:
+                steps[i], blind = NAN, int32(blind - 1)
+            elif steps[i] > jump:
+                blind = int32(2)
+        if blind:
+            (lags.lag_1 if blind == 2 else lags.lag_2)[0] = NAN
 
 
 @outlined

@@ -98,7 +98,7 @@ def _simplest_good(
 def _fit_with_gaps(
     y: Floats, fit: Callable[..., Mixture], start: Mixture | None, filler: Mixture | None
 ) -> Mixture:
-    """Stochastic EM: fill the gaps with draws from the fit so far, at first `filler`, and fit again."""
+    """Stochastic EM: fill the gaps with draws from the fit so far, at first `filler`; fit again."""
     gaps, rng = np.isnan(y), np.random.default_rng(0)
     if not gaps.any():
         return fit(y, start)

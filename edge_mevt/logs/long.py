@@ -25,7 +25,8 @@ _SENSOR_NAME = re.compile(
     rf"(?:var )?({'|'.join(_SENSOR_WORDS)}) ?(id |index |name |no |key |type )?"
 )
 _VALUE_NAME = re.compile(
-    r"(sensor|measured|numeric|raw|float|var|mess)? ?(value|val|state|reading|payload|wert|valeur|valor) "
+    r"(sensor|measured|numeric|raw|float|var|mess)? ?"
+    r"(value|val|state|reading|payload|wert|valeur|valor) "
 )
 _REMARK_NAME = re.compile(
     r"(.* )?(units?|uom|quality|status|state|flags?|level|mode|label|class|comments?|notes?"

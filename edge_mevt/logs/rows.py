@@ -74,10 +74,10 @@ class Sieve:
         if reason:
             self.notes.skip(reason, line, separator.join(cells))
         elif unread:
-            cell = cells[int(unread[0].key)]
+            cell, unit = cells[int(unread[0].key)], unread[0].gauge.unit
             remedy = {
                 "number": "check the decimal mark, and give it with --decimal",
-                "quantity": f"the column's unit is {unread[0].gauge.unit or 'none'}: save it in one unit",
+                "quantity": f"save the column in one unit, such as its first: {unit or 'none'}",
             }.get(kind_of(cell), "if it marks a missing reading, name it with --missing")
             raise EdgeMevtError(
                 f"{survey.path}, line {line}, column {unread[0].name!r}: {cell[:40]!r} is not a "

@@ -1,4 +1,4 @@
-"""Runs the kernel's compiler in a subprocess, unless the wheel or the cache has what it would make."""
+"""Runs the kernel's compiler in a subprocess, unless the wheel or the cache has the result."""
 
 import hashlib
 import json

@@ -11,7 +11,7 @@ from edge_mevt.runtime.compiler import build_object
 ANY_SHAPE = Shape()
 ALL_ENTRY_POINTS = ENTRY_POINTS | HOST_ENTRY_POINTS
 USUAL_HOSTS: list[dict[str, Any]] = [
-    {"triple": "x86_64-unknown-linux-gnu", "cpu": "x86-64", "features": "+avx2", "simd": True},
+    {"triple": "x86_64-unknown-linux-gnu", "cpu": "x86-64-v3", "features": "+avx2,+bmi2,+fma", "simd": True},
     {"triple": "aarch64-unknown-linux-gnu", "cpu": "cortex-a53", "features": "", "simd": True},
 ]
 
@@ -30,7 +30,7 @@ def _usual_host() -> dict[str, Any] | None:
     own = host_target()
     for host in USUAL_HOSTS:
         same_system = host["triple"].split("-")[::2] == own["triple"].split("-")[::2]
-        if same_system and host["features"] in own["features"]:
+        if same_system and all(one in own["features"] for one in host["features"].split(",")):
             return host
     return None
 

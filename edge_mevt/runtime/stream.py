@@ -1,8 +1,9 @@
 """Scoring frames through the kernel, one at a time or many."""
 
 import struct
-import threading
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -120,6 +121,19 @@ class Engine:
         return host_kernel(self.model.shape)
 
 
+class _Turn(list[None]):
+    """A lock that is free while it holds its one item. That is quicker to take than a real one."""
+
+    def __enter__(self) -> None:
+        while True:
+            with suppress(IndexError):
+                return self.pop()
+            time.sleep(1e-5)
+
+    def __exit__(self, *exception: object) -> None:
+        self.append(None)
+
+
 class Stream:
     """A detector part-way through a recording. Threads that share one take turns."""
 
@@ -131,20 +145,25 @@ class Stream:
         self._frame_array = np.frombuffer(ffi.buffer(self._frame), _FLOAT32)
         self._pack = struct.Struct(f"{self._n}f").pack_into
         self._verdict = ffi.new("edge_mevt_verdict *")
-        self._verdict_bytes = ffi.buffer(self._verdict)
-        self._push, self._lock = self._kernel.push, threading.Lock()
+        self._result = ffi.buffer(self._verdict)
+        self._push, self._lock = self._kernel.push, _Turn([None])
 
     def push(self, frame: Any) -> Verdict:
         """Scores one frame: readings in the model's order, or a mapping from channel names."""
-        with self._lock:
+        try:  # as `with self._lock`, which would add a tenth to the call
+            self._lock.pop()
+        except IndexError:
+            self._lock.__enter__()
+        try:
             if type(frame) is np.ndarray and frame.dtype is _FLOAT32 and frame.shape == self._shape:
                 self._frame_array[...] = frame
             else:
                 self._take(frame)
             if status := self._push(self._state, self._frame, self._verdict):
                 checked(status)
-            verdict = _unpack(self._verdict_bytes)
-        novelty, score, state, alarm, degraded, channel, why, partner = verdict
+            novelty, score, state, alarm, degraded, channel, why, partner = _unpack(self._result)
+        finally:
+            self._lock.append(None)
         fields = novelty, score, _STATES[state], alarm, degraded, channel, _REASONS[why], partner
         return _new_tuple(Verdict, fields)
 

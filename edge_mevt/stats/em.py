@@ -48,10 +48,17 @@ def fit_gaussian(x: Floats, floor: Floats) -> Mixture:
 
 
 def clusters(x: Floats, K: int) -> tuple[Floats, Ints]:
-    """k-means centres, from greedy k-means++ seeds, and the nearest one to each row."""
+    """k-means centres, the better of two tries, and the nearest one to each row."""
     rows, rng = x[:: 1 + len(x) // _SEEDING_ROWS], np.random.default_rng(0)
+    tries = _k_means(rows, K, rng), _k_means(rows, K, rng)
+    centres = min(tries, key=lambda own: ((rows - own[_nearest(rows, own)]) ** 2).sum())
+    return centres, _nearest(x, centres)
+
+
+def _k_means(rows: Floats, K: int, rng: np.random.Generator) -> Floats:
+    """From greedy k-means++ seeds. scikit-learn's spends more on its checks than on so few rows."""
     squares = np.einsum("rj,rj->r", rows, rows)
-    centres, distances = [], np.full(len(rows), 4 * squares.max() + 1)
+    centres, distances = list[Floats](), np.full(len(rows), 4 * squares.max() + 1)
     while len(centres) < K and distances.max() > 1e-12 * squares.max():
         draws = np.searchsorted(distances.cumsum(), rng.random(_SEED_TRIALS) * distances.sum())
         trials = draws.clip(max=len(rows) - 1)
@@ -63,7 +70,7 @@ def clusters(x: Floats, K: int) -> tuple[Floats, Ints]:
         members = _nearest(rows, means) == np.arange(len(means))[:, None]
         members = members[members.any(axis=1)].astype(float)
         means = members @ rows / members.sum(axis=1, keepdims=True)
-    return means, _nearest(x, means)
+    return means
 
 
 def _nearest(x: Floats, centres: Floats) -> Ints:

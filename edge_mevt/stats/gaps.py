@@ -1,7 +1,7 @@
 """Rows with gaps under a mixture: how likely their readings are, and draws for what they lack.
 
-A row costs a factorisation for each component: of the covariance of its readings or of the precision
-of its gaps, whichever is the smaller. Rows run along the last axis, so that all are factorised at once.
+A row costs a factorisation for each component: of the covariance of its readings or of the
+precision of its gaps, whichever is the smaller. Rows run along the last axis, to be done at once.
 """
 
 from collections.abc import Iterator

@@ -73,7 +73,7 @@ class BareValues:
         if (reason := self.take_row(known, line, aside) if known else TEXT) in (None, BLANK):
             return
         cells, separator = cells_of(line)
-        values = [cell for cell in cells if cell and kind_of(cell) in ("number", "missing")]
+        values = [cell for cell in cells if cell and kind_of(cell) not in ("text", "time")]
         # A table that has served gives way only to a row in which nothing is amiss.
         may_change = not known or (not known.has_header and len(values) >= len(self._sent))
         table = self._table_like(cells, separator) if may_change and values else None

@@ -1,7 +1,7 @@
 """Turns the IR on standard input into a line of figures, then an object.
 
-The argument is a JSON request: see `build`. The figures are the deepest stack and, on a Cortex-M, the
-most instructions of a push.
+The argument is a JSON request: see `build`. The figures are the deepest stack and, on a Cortex-M,
+the most instructions of a push.
 """
 
 import json
@@ -121,9 +121,10 @@ def build(
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     hosted, simd = "-none-" not in target["triple"], target.get("simd", False)
-    if simd:
+    llvm.set_option("", "-non-global-value-max-name-size=100000")  # numba spells out every type
+    if simd:  # enough to unroll the loop over signals, which then stay in registers
         llvm.set_option("", "-unroll-threshold=1000")
-    if not simd:  # flash is dear: unroll a loop wholly or not at all
+    else:  # flash is dear: unroll a loop wholly or not at all
         llvm.set_option("", "-unroll-allow-partial=false")
         llvm.set_option("", "-unroll-runtime=false")
         llvm.set_option(

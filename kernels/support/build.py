@@ -33,7 +33,7 @@ def outlined(function: Callable[..., Any]) -> Any:
 
 
 def rolled(function: Callable[..., Any]) -> Any:
-    """For long loops of a frame's path: inlined where there is SIMD, and else kept apart as loops."""
+    """For a frame's long loops: inlined where there is SIMD, and else kept apart as loops."""
     function.__qualname__ = f"rolled_{function.__name__}"
     return inlined(function)
 

@@ -188,7 +188,7 @@ def _load_vector(typing_context: Any, pointer: Any, index: Any) -> Any:
         kind = context.get_value_type(result)
         return builder.load(builder.bitcast(first, kind.as_pointer()), align=4)
 
-    return result(pointer, types.int32), generate
+    return result(pointer, types.int64), generate
 
 
 @overload(operator.getitem)

@@ -14,7 +14,8 @@ FRAMES = noise(1500, 5) + 4 * np.random.default_rng(0).integers(3, size=(1500, 1
 DETECTORS = {
     "default": lambda: NoveltyDetector(components=3).fit(FRAMES),
     "everything": lambda: NoveltyDetector(
-        9, 4, components=2, drift=[1, 2], context=[0], hold=2, missing=0, latch=True, limits={3: (-9, 20)}
+        9, 4, components=2, drift=[1, 2], context=[0], hold=2, missing=0,
+        latch=True, limits={3: (-9, 20)}
     ).fit(FRAMES),
     "paper's": lambda: NoveltyDetector(components=3, tail="psi-gumbel").fit(FRAMES),
     "learner": lambda: NoveltyDetector.blank(5, learn=20),
