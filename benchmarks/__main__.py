@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-ALL = ("speed", "latency", "fitting", "cortex_m4", "csv_scan", "serial_port")
+ALL = ("speed", "latency", "fitting", "first_run", "cortex_m4", "csv_scan", "serial_port")
 ALL += ("exact", "calibration", "detection", "faults", "context", "learning", "paper")
 
 if __name__ == "__main__":

@@ -18,14 +18,12 @@ from kernels.support.lanes import (
     any_lane,
     component_lanes,
     every_lane,
-    magnitude,
     rarely,
     where,
 )
 from kernels.support.memory import Pointer, Record, as_floats, at, gather, load_like, scratch, store
 
 _FAST_RATE = float32(1 / abi.FAST_SPAN)
-_FAR = float32(1e30)  # for infinity, which would make a NaN of a test that is off
 _TIE_BREAK = float32(0.01)  # of the mixture's score, to order the frames that pass every test
 
 
@@ -55,15 +53,23 @@ def with_excess(evidence: Evidence, is_outside: Real, excess: Real) -> Evidence:
 
 
 @inlined
-def tested(evidence: Evidence, test: Record, x: Real) -> Evidence:
+def tested(evidence: Evidence, test: Record, x: Real, is_clipped: bool) -> Evidence:
     low, high = load_like(x, test.low), load_like(x, test.high)
     if is_seen(x < low):
-        evidence = with_excess(evidence, x < low, (low - x) * load_like(x, test.low_gain))
+        excess = (low - x) * load_like(x, test.low_gain)
+        evidence = with_excess(evidence, x < low, excess if is_clipped else not_nan(excess))
         if not SIMD:
             return evidence
     if is_seen(x > high):
-        evidence = with_excess(evidence, x > high, (x - high) * load_like(x, test.high_gain))
+        excess = (x - high) * load_like(x, test.high_gain)
+        evidence = with_excess(evidence, x > high, excess if is_clipped else not_nan(excess))
     return evidence
+
+
+@inlined
+def not_nan(excess: Real) -> Real:
+    """An infinite value makes a NaN of a test that is off."""
+    return greater(excess, ZERO)
 
 
 @inlined
@@ -101,8 +107,6 @@ def test_signal(bank: Bank, none: Real) -> Evidence:
         if not SIMD and every_lane(x != x):
             return evidence
         taken = where(x < low, low, where(x > high, high, x))
-        if is_seen(magnitude(x) > _FAR):
-            x = where(x < -_FAR, -_FAR, where(x > _FAR, _FAR, x))
     was_fast, was_slow = load_like(x, row(bank, FAST)), load_like(x, row(bank, SLOW))
     fast = was_fast + _FAST_RATE * (taken - was_fast)
     slow = was_slow + load_like(x, signal.slow_rate) * (taken - was_slow)
@@ -115,7 +119,7 @@ def test_signal(bank: Bank, none: Real) -> Evidence:
     if not SIMD or any_lane(
         is_outside(instant_test, x) | is_outside(fast_test, fast) | is_outside(slow_test, slow)
     ):
-        evidence = tested(tested(evidence, instant_test, x), fast_test, fast)
+        evidence = tested(tested(evidence, instant_test, x, False), fast_test, fast, True)
         evidence, slow = tested_slowly(evidence, bank, fast, slow)
     store(row(bank, FAST), keep(x, was_fast, fast))
     store(row(bank, SLOW), keep(x, was_slow, slow))

@@ -101,11 +101,9 @@ def breach_of(
     bounds: Record, watch: Record, header: Record, j: Int, reading: Real, y: Real
 ) -> Breach:
     level = y if bounds.role[0] & abi.ROLE_TOTALISER else reading
-    distance = greater(level - bounds.high[0], bounds.low[0] - level)
-    score, is_low = (
-        bounds.gain[0] * distance * distance if distance > ZERO else ZERO,
-        level < bounds.low[0],
-    )
+    is_low = level < bounds.low[0]
+    distance = bounds.low[0] - level if is_low else level - bounds.high[0]
+    score = bounds.gain[0] * distance * distance if distance > ZERO else ZERO
     if has_baseline(bounds) and abs(y) >= bounds.leap[0]:
         score, is_low = (
             greater(score, header.alarm_level * (abs(y) / bounds.leap[0])),
@@ -122,7 +120,7 @@ def breach_of(
             return Breach(keyed(header.alarm_level * (ONE + past), j), abi.PAST_LIMIT)
     if score > ZERO and watch.outside[0] >= bounds.dwell[0]:
         reason = abi.TOO_LOW if is_low else abi.TOO_HIGH
-        return Breach(keyed(lesser(score, bounds.ceiling[0]), j), reason)
+        return Breach(int32(key_of(lesser(score, bounds.ceiling[0])) | j), reason)
     return Breach(int32(0), abi.NONE)
 
 

@@ -50,7 +50,7 @@ _FAR = float32(1e12)  # deviations are clipped here, so that squares stay finite
 class Gaps(NamedTuple):
     count: Int
     first: Int
-    space: Pointer  # two rows of n, as `find_gaps` or else `weigh_channels` leaves them
+    space: Pointer  # two rows of n, as `mark_gaps` or else `weigh_channels` leaves them
 
 
 @inlined
@@ -59,7 +59,7 @@ def no_gaps(space: Pointer) -> Gaps:
 
 
 @rolled
-def find_gaps(n: Int, y: Pointer, stride: Int, space: Pointer) -> Gaps:
+def mark_gaps(n: Int, y: Pointer, stride: Int, space: Pointer) -> tuple[Int, Int]:
     """Fills in 1 or 0: for each entry of z whether it counts, then for each of the gap's column."""
     count, first, counts, is_in_column = int32(0), int32(0), ONE, ZERO
     for j in range(n):
@@ -67,6 +67,12 @@ def find_gaps(n: Int, y: Pointer, stride: Int, space: Pointer) -> Gaps:
             count, first = int32(count + 1), first if count else j
             counts = is_in_column = ONE if count == 1 else ZERO
         space[j], space[int32(n + j)] = counts, is_in_column
+    return count, first
+
+
+@inlined
+def find_gaps(n: Int, y: Pointer, stride: Int, space: Pointer) -> Gaps:
+    count, first = mark_gaps(n, y, stride, space)
     return Gaps(count, first, space)
 
 

@@ -11,7 +11,12 @@ from edge_mevt.runtime.compiler import build_object
 ANY_SHAPE = Shape()
 ALL_ENTRY_POINTS = ENTRY_POINTS | HOST_ENTRY_POINTS
 USUAL_HOSTS: list[dict[str, Any]] = [
-    {"triple": "x86_64-unknown-linux-gnu", "cpu": "x86-64-v3", "features": "+avx2,+bmi2,+fma", "simd": True},
+    {
+        "triple": "x86_64-unknown-linux-gnu",
+        "cpu": "x86-64-v3",
+        "features": "+avx2,+bmi2,+fma",
+        "simd": True,
+    },
     {"triple": "aarch64-unknown-linux-gnu", "cpu": "cortex-a53", "features": "", "simd": True},
 ]
 

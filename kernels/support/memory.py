@@ -145,6 +145,7 @@ def anchored(typing_context: Any, pointer: Any, index: Any) -> Any:
             return values[0]
         kind, anchor = values[0].type, builder.gep(values[0], [values[1]])
         hidden = builder.asm(ir.FunctionType(kind, [kind]), "", "=r,0", [anchor], side_effect=False)
+        hidden.attributes.add("readnone")
         return builder.gep(hidden, [builder.neg(values[1])])
 
     return pointer(pointer, types.int32), generate
