@@ -89,7 +89,7 @@ def measure(folder: Path, rows: int) -> Iterator[list[object]]:
             for output in ([], [scores]):
                 option = ["-o", *output] if output else []
                 ours = run("-m", "edge_mevt", "scan", folder / "ours", log, *option)
-                peer = run("-c", _PEER, folder / "peer", log, *output)
+                peer = run("-c", _PEER, folder / "peer", log, *(f"{path}.peer" for path in output))
                 case = [f"{count:,}", "ISO" if timed else "none", "yes" if output else "no"]
                 yield [*case, *ours, *peer, peer.seconds / ours.seconds]
 

@@ -31,7 +31,8 @@ def toolchain(need):
 @pytest.mark.parametrize("kind", DETECTORS)
 def test_no_frame_passes_the_stated_worst_case(tmp_path, kind):
     chip, made = our_chip(DETECTORS[kind]().model, tmp_path)
-    calm, worst = chip.instructions(FRAMES[:40]).max(), worst_found(chip, FRAMES, 250)
+    calm = chip.instructions(FRAMES[:40]).max()  # a learner's dearest frame is among these
+    worst = max(calm, worst_found(chip, FRAMES, 250))
     assert worst <= made.worst_instructions < 4 * worst
     assert worst < 2.5 * calm or kind not in ("default", "everything")
 
