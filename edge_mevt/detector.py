@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.estimator import Detector, blank_names, checked_names
+from edge_mevt.estimator import Detector, checked_names
 from edge_mevt.files import PathLike
 from edge_mevt.fitting.training import Recording
 from edge_mevt.model.model import Model
-from edge_mevt.model.settings import DEFAULT_LEARN, PeakSettings, Settings
+from edge_mevt.model.settings import DEFAULT_LEARN, PeakSettings, Recipe, Settings
 from edge_mevt.runtime.vetting import load_model
 
 
@@ -52,6 +52,11 @@ class NoveltyDetector(Detector):
     limits
         Your own, as {channel: (low, high)} in the readings' units, with None for an open end.
         They alarm whatever the logs held, and are outside the false-alarm rate.
+    sample_rate
+        Samples per second, if the data are raw waveforms with a column for each axis. The channels
+        are then their features, and there is a result for every half of an FFT.
+    fft_size, bands
+        Samples in each spectrum, and bands of each axis. By default both are chosen.
     """
 
     def __init__(
@@ -71,17 +76,23 @@ class NoveltyDetector(Detector):
         latch: bool = False,
         context: Sequence[str | int] | None = None,
         limits: Mapping[Any, Sequence[float | None]] | None = None,
+        sample_rate: float | None = None,
+        fft_size: int | None = None,
+        bands: int | None = None,
     ) -> None:
         self.window, self.rank, self.p = window, rank, p
         self.false_alarms, self.rate = false_alarms, rate
         self.components, self.density, self.tail, self.drift = components, density, tail, drift
         self.missing, self.hold, self.latch = missing, hold, latch
         self.context, self.limits = context, limits
+        self.sample_rate, self.fft_size, self.bands = sample_rate, fft_size, bands
 
     def _learn(self, recordings: Sequence[Recording], names: Sequence[str], settings: Any) -> Model:
         from edge_mevt.fitting.pipeline import model_from_recordings
 
-        return model_from_recordings(recordings, names, settings)
+        return model_from_recordings(
+            recordings, names, settings, are_features=bool(self.sample_rate)
+        )
 
     @classmethod
     def from_mixture(
@@ -124,8 +135,8 @@ class NoveltyDetector(Detector):
         """A detector with no data in it. Each stream learns from its first `learn` frames."""
         from edge_mevt.fitting.blank import blank_model
 
-        model = blank_model(blank_names(channels), learn, Settings(tail="hotelling", **settings))
-        return cls(tail="hotelling", **settings)._adopt(model)
+        parameters = dict(tail="hotelling", **settings)
+        return cls._blank(channels, parameters, lambda names, own: blank_model(names, learn, own))
 
     def sensitivity(self) -> dict[str, dict[str, float]]:
         """The smallest offset, ramp, spike and noise that it detects, by channel and kind."""
@@ -165,7 +176,7 @@ class PeakDetector(Detector):
         each channel's Gumbel probability at its word.
     learn
         Sets, those of `fit` included, after which learning stops, so that wear is not learnt.
-    false_alarms, rate, missing, hold, latch
+    false_alarms, rate, missing, hold, latch, sample_rate, fft_size, bands
         As for `NoveltyDetector`.
     """
 
@@ -186,11 +197,15 @@ class PeakDetector(Detector):
         missing: float | Mapping[Any, float] | None = None,
         hold: int | Mapping[Any, int] = 0,
         latch: bool = False,
+        sample_rate: float | None = None,
+        fft_size: int | None = None,
+        bands: int | None = None,
     ) -> None:
         self.set_size, self.subsample, self.side = set_size, subsample, side
         self.method, self.p, self.tail, self.learn = method, p, tail, learn
         self.false_alarms, self.rate = false_alarms, rate
         self.missing, self.hold, self.latch = missing, hold, latch
+        self.sample_rate, self.fft_size, self.bands = sample_rate, fft_size, bands
 
     def _learn(self, recordings: Sequence[Recording], names: Sequence[str], settings: Any) -> Model:
         from edge_mevt.fitting.peaks import peak_model
@@ -202,8 +217,7 @@ class PeakDetector(Detector):
         """A detector with a vague prior. Each stream learns from its own first sets."""
         from edge_mevt.fitting.blank_peaks import blank_peak_model
 
-        model = blank_peak_model(blank_names(channels), PeakSettings(**settings))
-        return cls(**settings)._adopt(model)
+        return cls._blank(channels, settings, blank_peak_model)
 
 
 _ESTIMATORS: dict[type, type[NoveltyDetector | PeakDetector]] = {
@@ -216,4 +230,6 @@ def load(path: PathLike) -> NoveltyDetector | PeakDetector:
     """The detector that `save` or a command wrote."""
     model = load_model(path)
     estimator = _ESTIMATORS[type(model.settings)]
-    return estimator(**vars(model.settings))._adopt(model)
+    front = model.front_end
+    recipe = vars(Recipe(front.sample_rate, front.size, front.bands)) if front else {}
+    return estimator(**vars(model.settings), **recipe)._adopt(model)

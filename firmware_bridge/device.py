@@ -10,6 +10,7 @@ from firmware_bridge.packets import MAX_PAYLOAD, REPLY, Kind, PacketDecoder, enc
 
 _TIMEOUT, _TRIES = 0.5, 20  # seconds for a reply, and sendings of one request
 _CHUNK = MAX_PAYLOAD - 4
+_SAMPLE_BYTES = 240  # a whole number of samples, for 1 to 6 axes
 _SCORED = struct.Struct("<I16s")  # a reply may grow at its end
 REBUILD = "export this model again, and rebuild the firmware from that export"
 _BRIDGE_STATUS = {
@@ -62,8 +63,18 @@ class Device:
         self._ask(Kind.COMMIT, struct.pack("<I", len(model)))
 
     def score(self, frame: bytes) -> Scored:
+        return self._scored(Kind.SCORE, frame)
+
+    def take_samples(self, samples: bytes) -> Scored:
+        """Up to one hop of them. The verdict is all zeros unless they complete a frame."""
+        starts = range(0, len(samples), _SAMPLE_BYTES)
+        parts = [self._scored(Kind.SAMPLES, samples[i : i + _SAMPLE_BYTES]) for i in starts]
+        verdicts, ticks, round_trips = zip(*parts, strict=True)
+        return Scored(verdicts[-1], sum(ticks), sum(round_trips))
+
+    def _scored(self, kind: Kind, payload: bytes) -> Scored:
         start = time.perf_counter()
-        reply = self._ask(Kind.SCORE, frame)
+        reply = self._ask(kind, payload)
         if len(reply) < _SCORED.size:
             raise BridgeError(f"the firmware is too old to send a whole verdict: {REBUILD}")
         ticks, verdict = _SCORED.unpack_from(reply)

@@ -26,6 +26,7 @@ class Kind(IntEnum):
     SCORE = 5
     RESET = 6
     LEARNT = 7
+    SAMPLES = 8
 
 
 class Packet(NamedTuple):

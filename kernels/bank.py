@@ -10,7 +10,7 @@ from numba import float32, int32
 
 from kernels.density import HUGE, ZERO, greater, lesser
 from kernels.layout import TEST_WORDS, abi, as_tests, open_state, signal_count
-from kernels.signals import FAST, INSTANT, JOINT, SLOW, Bank, open_bank, row
+from kernels.signals import FAST, INSTANT, SLOW, Bank, joint_signal, open_bank, row
 from kernels.support.build import COMPONENT_LANES, SIMD, inlined, rolled
 from kernels.support.lanes import (
     Int,
@@ -36,8 +36,7 @@ class Evidence(NamedTuple):
 
 @inlined
 def tests_of(bank: Bank, span: Int) -> Record:
-    count = signal_count(bank.n)
-    return as_tests(at(bank.tests, span * TEST_WORDS * count), count)
+    return as_tests(at(bank.tests, span * TEST_WORDS * bank.count), bank.count)
 
 
 @inlined
@@ -136,11 +135,11 @@ def run_tests(words: Pointer, excesses: Pointer) -> Real:
     """The score of the signals just taken. `excesses` gets each one's, summed over the spans."""
     squares = scratch(component_lanes(ZERO), 1)
     model, state = open_state(words)
-    joint = open_bank(model, state, int32(JOINT * model.n))
+    joint = open_bank(model, state, joint_signal(model))
     score = greater(
         _TIE_BREAK * row(joint, INSTANT)[0] * tests_of(joint, INSTANT).high_gain[0], ZERO
     )
-    for i in range(int32(0), signal_count(model.n), int32(COMPONENT_LANES)):
+    for i in range(int32(0), signal_count(model.header, model.n), int32(COMPONENT_LANES)):
         excess, squares[0] = test_signal(open_bank(model, state, i), component_lanes(ZERO))
         store(at(excesses, i), excess)
         if not SIMD or any_lane(squares[0] != ZERO):

@@ -60,7 +60,7 @@ from kernels.layout import (
     signal_count,
 )
 from kernels.projection import Gaps, fill, no_gaps, partial_term, survey_gaps
-from kernels.signals import INSTANT, JOINT, RESIDUAL, open_bank, residuals, row, take_signals
+from kernels.signals import INSTANT, RESIDUAL, joint_signal, open_bank, residuals, row, take_signals
 from kernels.support.build import (
     COMPONENT_LANES,
     FRAME_LANES,
@@ -135,7 +135,9 @@ def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> bo
         if faults or not has_bank:
             one_frame(model, y, i, own)
         if has_bank:
-            for first in range(int32(0), signal_count(model.n), int32(COMPONENT_LANES)):
+            for first in range(
+                int32(0), signal_count(model.header, model.n), int32(COMPONENT_LANES)
+            ):
                 its_own = at(as_floats(at(signals, first)), i * COMPONENT_LANES)
                 store(at(now, first), load_like(component_lanes(ZERO), its_own))
             key = tested_key(state.words, space)
@@ -248,7 +250,7 @@ def sense_block(model: Model, state: State, block: Block, signals: Pointer) -> N
     joint = scratch(block.y[0], 1)
     bank, n, r = open_bank(model, state), model.n, at(signals, RESIDUAL * model.n)
     joint[0] = block.scores[0] = bounded(block.scores[0])
-    is_unfamiliar = isnan(row(bank, INSTANT)[int32(JOINT * n)])
+    is_unfamiliar = isnan(row(bank, INSTANT)[joint_signal(model)])
     for i in range(_FRAMES if has(model.header, abi.CONTEXT) else int32(0)):
         explained = context_score(state.words, at(as_floats(block.y), i), _FRAMES, is_unfamiliar)
         as_floats(joint)[i] -= explained
@@ -263,9 +265,9 @@ def sense_block(model: Model, state: State, block: Block, signals: Pointer) -> N
             chosen = Component(values_of(model, int32(0)), n, model.K, block.nearest[0])
             residuals(chosen, bank.spreads, block.y, r)
     take_signals(state.words, block.y, joint[0], is_whole(block), signals)
-    for i in range(signal_count(n), row_words(n)):
+    for i in range(bank.count, row_words(bank.count)):
         signals[i] = frame_lanes(NAN)
-    for first in range(int32(0), signal_count(n), int32(COMPONENT_LANES)):
+    for first in range(int32(0), bank.count, int32(COMPONENT_LANES)):
         transpose(at(signals, first))
 
 

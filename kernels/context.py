@@ -16,7 +16,7 @@ from kernels.support.memory import Pointer, as_floats, at, scratch
 
 @inlined
 def context_mixture(model: Model) -> Mixture:
-    rows = at(model.bounds, BOUNDS_WORDS * model.n + bank_words(model.n, model.K))
+    rows = at(model.bounds, BOUNDS_WORDS * model.n + bank_words(model.header, model.n, model.K))
     return Mixture(as_floats(rows), min(model.header.context, model.n), model.K)
 
 

@@ -1,10 +1,11 @@
 """The entry points of `edge_mevt.h`, where their contracts are. `judge.py` has a frame's path."""
 
-from numba import int32, types, uint32
+from numba import float32, int32, types, uint32
 
 from kernels.alarm import INHIBITED, LATCHED, set_blame_level
 from kernels.block import judge_block
 from kernels.bounds import restart_bounds
+from kernels.density import ONE, ZERO
 from kernels.intake import NAN
 from kernels.judge import judge_frame
 from kernels.kinds import forget_learnt, restart_kind
@@ -24,10 +25,34 @@ from kernels.layout import (
     open_state,
     signal_count,
 )
+from kernels.samples import (
+    analyse_stretches,
+    copy_samples,
+    end_hop,
+    frames_due,
+    open_buffers,
+    restart_samples,
+)
 from kernels.signals import open_bank, restart_bank, row
-from kernels.support.build import FRAME_LANES, SIMD, declare_external, inlined, outlined
-from kernels.support.lanes import Int
-from kernels.support.memory import Pointer, address, as_bytes, at, scratch
+from kernels.support.build import (
+    FRAME_LANES,
+    SIMD,
+    declare_external,
+    inlined,
+    max_channels,
+    outlined,
+    rolled,
+)
+from kernels.support.lanes import Int, Real
+from kernels.support.memory import (
+    Pointer,
+    address,
+    as_bytes,
+    as_floats,
+    as_signed_shorts,
+    at,
+    scratch,
+)
 from kernels.validation import checked_state_size, crc32
 from kernels.window import clear_window
 
@@ -67,6 +92,8 @@ def restart(words: Pointer) -> None:
         restart_bounds(model, state)
     if is_kind(model.header, abi.BANK):
         restart_bank(model, state)
+    if is_kind(model.header, abi.WAVEFORM):
+        restart_samples(model, state)
     set_blame_level(model, state)
     clear_window(model, state)
 
@@ -111,11 +138,16 @@ def push(words: Pointer, frame: Pointer, out: Pointer) -> Int:
         model, state = open_state(words)
         judge_frame(model, state, frame, out)
     elif address(out):
-        verdict = as_verdict(out)
-        verdict.novelty = verdict.score = NAN
-        verdict.state, verdict.alarm, verdict.degraded, verdict.channel = 0, 0, 0, -1
-        verdict.reason, verdict.partner = abi.NONE, -1
+        write_failure(out)
     return status
+
+
+@inlined
+def write_failure(out: Pointer) -> None:
+    verdict = as_verdict(out)
+    verdict.novelty = verdict.score = NAN
+    verdict.state, verdict.alarm, verdict.degraded, verdict.channel = 0, 0, 0, -1
+    verdict.reason, verdict.partner = abi.NONE, -1
 
 
 def push_many(words: Pointer, frames: Pointer, count: Int, out: Pointer) -> Int:
@@ -136,6 +168,46 @@ def push_many(words: Pointer, frames: Pointer, count: Int, out: Pointer) -> Int:
             uint32(count - size),
         )
     return status
+
+
+def push_samples(words: Pointer, samples: Pointer, count: Int, out: Pointer, room: Int) -> Int:
+    return take_samples(words, as_bytes(samples), int32(4), count, ONE, out, room)
+
+
+def push_samples_i16(
+    words: Pointer, samples: Pointer, count: Int, scale: Real, out: Pointer, room: Int
+) -> Int:
+    return take_samples(words, as_bytes(samples), int32(2), count, scale, out, room)
+
+
+@rolled
+def take_samples(
+    words: Pointer, samples: Pointer, width: Int, count: Int, scale: Real, out: Pointer, room: Int
+) -> Int:
+    """`width` is the bytes of one."""
+    frame, made = scratch(ZERO, max_channels()), int32(0)
+    status = readiness(words) if address(samples) and address(out) else abi.NULL_POINTER
+    if status == abi.OK and not is_kind(open_state(words)[0].header, abi.WAVEFORM):
+        status = abi.WRONG_SHAPE
+    if status == abi.OK and frames_due(open_buffers(words), count) > room:
+        status = abi.TRUNCATED
+    if status != abi.OK:
+        if address(out) and room:
+            write_failure(out)
+        return status
+    buffers = open_buffers(words)
+    while count:
+        run = int32(min(count, uint32(buffers.front.hop - buffers.hop.filled)))
+        if width == 2:
+            copy_samples(buffers, as_signed_shorts(samples), run, scale)
+        else:
+            copy_samples(buffers, as_floats(samples), run, ONE)
+        samples, count = at(samples, run * buffers.front.axes * width), uint32(count - run)
+        buffers.hop.filled += run
+        if buffers.hop.filled == buffers.front.hop and end_hop(words, frame):
+            _push_entry(words, frame, at(out, made * VERDICT_WORDS))
+            made = int32(made + 1)
+    return made
 
 
 def reset(words: Pointer) -> Int:
@@ -223,10 +295,15 @@ def trace(words: Pointer, frames: Pointer, count: Int, out: Pointer) -> Int:
         _push_entry(words, frames, verdict)
         for span in range(int32(SPANS)):
             values = row(open_bank(model, state), span)
-            for i in range(signal_count(model.n)):
+            for i in range(signal_count(model.header, model.n)):
                 out[i] = values[i]
-            out = at(out, signal_count(model.n))
+            out = at(out, signal_count(model.header, model.n))
         frames = at(frames, model.n)
+    return abi.OK
+
+
+def features(tables: Pointer, samples: Pointer, count: Int, work: Pointer, out: Pointer) -> Int:
+    analyse_stretches(tables, samples, int32(count), work, out)
     return abi.OK
 
 
@@ -235,6 +312,8 @@ ENTRY_POINTS = {
     init: int32(_Words, uint32, _Words, uint32),
     push: int32(_Words, _Floats, _Words),
     push_many: int32(_Words, _Floats, uint32, _Words),
+    push_samples: int32(_Words, _Floats, uint32, _Words, uint32),
+    push_samples_i16: int32(_Words, _Words, uint32, float32, _Words, uint32),
     reset: int32(_Words),
     inhibit: int32(_Words, int32),
     acknowledge: int32(_Words),
@@ -242,4 +321,5 @@ ENTRY_POINTS = {
     restore_learnt: int32(_Words, _Words, uint32),
     relearn: int32(_Words),
     trace: int32(_Words, _Floats, uint32, _Floats),
+    features: int32(_Words, _Floats, uint32, _Floats, _Floats),
 }

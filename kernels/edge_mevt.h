@@ -87,7 +87,22 @@ int32_t edge_mevt_push(void *state, const float *frame, edge_mevt_verdict *verdi
 int32_t edge_mevt_push_many(void *state, const float *frames, uint32_t count,
                             edge_mevt_verdict *verdicts);
 
-/* Forgets past frames: call it after a gap in time. An inhibit and a latched alarm stay.
+/* For a model that was fitted on waveforms, whose frames are their features. Takes `count` raw
+ * samples of each axis, interleaved, in the units of the training data. Each half of an FFT
+ * completes a frame, which is pushed. Returns how many verdicts that gave, which may be 0; how the
+ * samples are divided among calls changes none. NaN makes its axis missing for two frames.
+ *
+ * Fails as push does, with WRONG_SHAPE for any other model, or with TRUNCATED if more verdicts are
+ * due than there is `room` for. It then takes no sample, and writes a verdict whose state is 0. */
+int32_t edge_mevt_push_samples(void *state, const float *samples, uint32_t count,
+                               edge_mevt_verdict *verdicts, uint32_t room);
+
+/* The same for an accelerometer's counts, which need be aligned only to 2 bytes. `scale` turns one
+ * into the units of the training data: 1.0f / 32768 if that was a WAV file of the same counts. */
+int32_t edge_mevt_push_samples_i16(void *state, const int16_t *samples, uint32_t count, float scale,
+                                   edge_mevt_verdict *verdicts, uint32_t room);
+
+/* Forgets past frames and samples: call it after a gap in time. An inhibit and a latched alarm stay.
  * Time grows with the window. This and the two below fail as push does. */
 int32_t edge_mevt_reset(void *state);
 

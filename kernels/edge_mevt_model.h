@@ -16,6 +16,7 @@
  *               into standard deviations.
  *   context     with EDGE_MEVT_CONTEXT: the mixture of the context channels alone
  *   table       one novelty per knot
+ *   front end   with EDGE_MEVT_WAVEFORM: edge_mevt_front_end and its tables
  *   metadata    UTF-8 JSON for the host, up to `size`; the kernel only checksums it
  */
 #ifndef EDGE_MEVT_MODEL_H
@@ -35,6 +36,9 @@ enum edge_mevt_format {
     EDGE_MEVT_MAX_LEARN = 1000000, /* float32 sums stay accurate this far */
     EDGE_MEVT_MAX_SET = 32767,
     EDGE_MEVT_MAX_TOP = 10,
+    EDGE_MEVT_MAX_AXES = 6,
+    EDGE_MEVT_MIN_FFT_SIZE = 16,
+    EDGE_MEVT_MAX_FFT_SIZE = 65536,
     EDGE_MEVT_FAST_SPAN = 4, /* frames, of the quicker of the bank's two exponential averages */
     EDGE_MEVT_MIN_STUCK_LIMIT = 120, /* frames: a shorter absence or standstill is never a fault, */
     EDGE_MEVT_STUCK_FACTOR = 5       /* nor is one within this many times the longest normal one */
@@ -51,7 +55,8 @@ enum edge_mevt_feature {
     EDGE_MEVT_PEAKS = 64, /* the peak detector */
     EDGE_MEVT_BANK = 128,    /* of tests; needs BOUNDS and a mixture */
     EDGE_MEVT_CONTEXT = 256, /* needs BANK */
-    EDGE_MEVT_ALL_FEATURES = 511
+    EDGE_MEVT_WAVEFORM = 512, /* the channels are features of raw samples */
+    EDGE_MEVT_ALL_FEATURES = 1023
 };
 
 /* Firmware may read a field by its position, so new ones go last. */
@@ -111,7 +116,8 @@ typedef struct {
 } edge_mevt_bounds;
 
 /* The bank's signals are each channel's level, then each one's residual given the others, then
- * each one's step, and last the root of the mixture's score. */
+ * each one's step, and last the root of the mixture's score. With EDGE_MEVT_WAVEFORM there are no
+ * steps and no predictors. */
 typedef struct {
     float slow_rate; /* one over the slower average's span */
     float start;    /* of both averages */
@@ -159,5 +165,19 @@ typedef struct {
     float beta;
     float a;
 } edge_mevt_posterior;
+
+/* The channels are each axis's features in turn. After this record come:
+ *   a gain for each band, which multiplies its power under the window 1 - cos
+ *   cos(2 pi j / size), for j from 0 to size / 4
+ *   the twiddle factors of the nodes 0 to size / 8 - 1, as real and imaginary parts
+ *   a byte for each of the nodes 0 to size / 2 - 1, which is its band
+ * fourier.py explains the nodes. Node 0 stands for the Nyquist frequency. */
+typedef struct {
+    float sample_rate;
+    int32_t axes;
+    int32_t size; /* of the FFT */
+    int32_t bands;
+    int32_t features; /* of an axis: its bands, and then perhaps RMS, crest factor and kurtosis */
+} edge_mevt_front_end;
 
 #endif

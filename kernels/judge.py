@@ -34,6 +34,7 @@ from kernels.layout import (
     as_verdict,
     built_with,
     has,
+    has_steps,
     is_kind,
     open_state,
 )
@@ -41,8 +42,8 @@ from kernels.projection import Gaps, fill, no_gaps, score_frame, survey_gaps
 from kernels.reasons import blame_by_tests
 from kernels.signals import (
     INSTANT,
-    JOINT,
     RESIDUAL,
+    joint_signal,
     open_bank,
     residuals,
     row,
@@ -133,13 +134,13 @@ def sense_frame(model: Model, state: State, y: Pointer, k: Int, faults: Int, out
     bank, joint = open_bank(model, state), bounded(as_verdict(out).score)
     now, as_verdict(out).score = row(bank, INSTANT), joint
     if has(model.header, abi.CONTEXT):
-        joint -= context_score(state.words, y, int32(1), isnan(now[int32(JOINT * model.n)]))
+        joint -= context_score(state.words, y, int32(1), isnan(now[joint_signal(model)]))
         faults = int32(faults | UNFAMILIAR) if isnan(joint) else faults
     is_whole = faults & UNSCORED == 0  # given fewer channels, a residual could grow
     if is_whole:
         residuals(one_component(model, k), at(bank.spreads, k), y, at(now, RESIDUAL * model.n))
     take_signals(state.words, y, joint, is_whole, now)
-    if faults & DEAD:
+    if faults & DEAD and has_steps(model.header):
         skip_stuck_steps(state.words)
     return faults
 

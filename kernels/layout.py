@@ -36,7 +36,7 @@ def _private(**fields: str) -> np.dtype[np.void]:
 
 
 # A state is a status, each channel's history, two bytes for each channel, what has been learnt,
-# the detector's working memory, that of the bounds and of the bank, and the window.
+# the detector's working memory, that of the bounds and of the bank, the window, and any samples.
 _STATUS = _private(
     ready="i4",
     model="2i4",  # a pointer, on any target
@@ -74,7 +74,9 @@ _WATCH = _private(
     missed="f4",  # frames since the baseline last saw a reading
 )
 # The bank keeps a row of signals for each span, and then this for each channel.
-_LAGS = _private(lag_1="f4", lag_2="f4", partner="i4")
+_LAGS = _private(partner="i4", lag_1="f4", lag_2="f4")  # without steps, only the first
+# A front end keeps this, then each axis's mean, and its halves of a frame.
+_HOP = _private(filled="i4", newer="i4", has_older="i4")
 SPANS = 3
 ROW_ALIGNMENT = 8  # so that any target's lanes can be stored whole
 
@@ -90,11 +92,13 @@ _BOUNDS, _SIGNAL, _TEST, _PREDICTOR = (
 BOUNDS_WORDS, SIGNAL_WORDS, TEST_WORDS, PREDICTOR_WORDS, RECENT_WORDS, WATCH_WORDS, LAGS_WORDS = (
     layout.itemsize // 4 for layout in (_BOUNDS, _SIGNAL, _TEST, _PREDICTOR, _RECENT, _WATCH, _LAGS)
 )
+_FRONT_END = STRUCTS["front_end"]
+FRONT_END_WORDS, HOP_WORDS = _FRONT_END.itemsize // 4, _HOP.itemsize // 4
 _MODEL_SLOT = 1
 NEVER = np.uint32(0xFFFFFFFF)
 
-as_header, as_status, as_verdict, as_peaks, as_posterior, as_set = map(
-    record_view, (_HEADER, _STATUS, _VERDICT, _PEAKS, _POSTERIOR, _SET)
+as_header, as_status, as_verdict, as_peaks, as_posterior, as_set, as_front_end, as_hop = map(
+    record_view, (_HEADER, _STATUS, _VERDICT, _PEAKS, _POSTERIOR, _SET, _FRONT_END, _HOP)
 )
 _channel_columns, _history_columns, as_statistics = map(
     columns_view, (_CHANNEL, _HISTORY, _STATISTICS)
@@ -150,7 +154,7 @@ def has(header: Record, feature: Int) -> bool:
 
 @inlined
 def is_kind(header: Record, kind: Int) -> bool:
-    """For BANK, LEARN and PEAKS. A specialised kernel holds the code of one kind only."""
+    """For BANK, LEARN, PEAKS and WAVEFORM. A specialised kernel holds the code of one kind only."""
     return built_with(kind) and (not is_generic() or header.features & kind != 0)
 
 
@@ -190,18 +194,30 @@ def words_before_learnt(n: Int) -> Int:
 
 
 @inlined
-def signal_count(n: Int) -> Int:
-    return int32(3 * n + 1)
+def has_steps(header: Record) -> bool:
+    """A waveform's features are noisier at one speed than another, so steps only dull them."""
+    return not is_kind(header, abi.WAVEFORM)
 
 
 @inlined
-def row_words(n: Int) -> Int:
-    return int32((signal_count(n) + (ROW_ALIGNMENT - 1)) & -ROW_ALIGNMENT)
+def signal_count(header: Record, n: Int) -> Int:
+    return int32((3 * n if has_steps(header) else 2 * n) + 1)
 
 
 @inlined
-def bank_words(n: Int, K: Int) -> Int:
-    return int32((SIGNAL_WORDS + SPANS * TEST_WORDS) * signal_count(n) + (PREDICTOR_WORDS + K) * n)
+def row_words(signals: Int) -> Int:
+    return int32((signals + (ROW_ALIGNMENT - 1)) & -ROW_ALIGNMENT)
+
+
+@inlined
+def predictor_words(header: Record, n: Int) -> Int:
+    return int32(PREDICTOR_WORDS * n if has_steps(header) else 0)
+
+
+@inlined
+def bank_words(header: Record, n: Int, K: Int) -> Int:
+    tests = (SIGNAL_WORDS + SPANS * TEST_WORDS) * signal_count(header, n)
+    return int32(tests + predictor_words(header, n) + K * n)
 
 
 @inlined
@@ -214,7 +230,8 @@ def words_before_watch(model: Model) -> Int:
 def words_before_window(model: Model) -> Int:
     header, n = model.header, model.n
     watch = WATCH_WORDS * n if has(header, abi.BOUNDS) else 0
-    bank = SPANS * row_words(n) + LAGS_WORDS * n if is_kind(header, abi.BANK) else 0
+    lags = LAGS_WORDS * n if has_steps(header) else n
+    bank = SPANS * row_words(signal_count(header, n)) + lags if is_kind(header, abi.BANK) else 0
     return int32(words_before_watch(model) + watch + bank)
 
 
@@ -229,7 +246,7 @@ def open_model(words: Pointer) -> Model:
     mixture = null_like(body) if is_kind(header, abi.LEARN | abi.PEAKS) else body
     bounds = at(body, extents(header, n, K, body).body)
     table = at(bounds, BOUNDS_WORDS * n if has(header, abi.BOUNDS) else 0)
-    table = at(table, bank_words(n, K) if is_kind(header, abi.BANK) else 0)
+    table = at(table, bank_words(header, n, K) if is_kind(header, abi.BANK) else 0)
     table = at(table, K * triangle(int32(header.context + 1)) if has(header, abi.CONTEXT) else 0)
     return Model(header, n, K, channel, channel.stuck_limit, body, mixture, as_words(bounds), table)
 

@@ -6,8 +6,8 @@ from numba import float32, int32
 
 from kernels.bank import tests_of
 from kernels.density import ONE, ZERO, greater
-from kernels.layout import Model, State, abi, as_bounds, open_state
-from kernels.signals import INSTANT, JOINT, RESIDUAL, SLOW, STEP, open_bank, row
+from kernels.layout import Model, State, abi, as_bounds, has_steps, open_state
+from kernels.signals import INSTANT, RESIDUAL, SLOW, STEP, joint_signal, open_bank, row
 from kernels.support.build import inlined, outlined
 from kernels.support.lanes import Int, Real
 from kernels.support.memory import Pointer, at
@@ -34,12 +34,20 @@ def blame_by_tests(words: Pointer, excesses: Pointer) -> Int:
     model, state = open_state(words)
     n, blamed, most = model.n, int32(-1), ZERO
     for j in range(n):
-        total = excesses[j] + excesses[int32(RESIDUAL * n + j)] + excesses[int32(STEP * n + j)]
+        total = excesses[j] + excesses[int32(RESIDUAL * n + j)]
+        if has_steps(model.header):
+            total += excesses[int32(STEP * n + j)]
         if total > most:
             blamed, most = j, total
-    if blamed < 0 or most < min(ONE, excesses[int32(JOINT * n)]):
+    if blamed < 0 or most < min(ONE, excesses[joint_signal(model)]):
         return most_unexpected(model, state)
-    state.reason[blamed] = reason(words, excesses, n, blamed)
+    if has_steps(model.header):
+        state.reason[blamed] = reason(words, excesses, n, blamed)
+    else:  # a band that is too strong for its speed shows only in its residual
+        residual = int32(RESIDUAL * n + blamed)
+        is_level = excesses[blamed] >= min(ONE, excesses[residual] / _CLEARLY)
+        is_too_low = is_low(words, blamed if is_level else residual)
+        state.reason[blamed] = abi.TOO_LOW if is_too_low else abi.TOO_HIGH
     if state.reason[blamed] == abi.OUT_OF_LINE:
         open_bank(model, state).lags.partner[blamed] = partner(
             at(excesses, RESIDUAL * n), n, blamed

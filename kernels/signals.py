@@ -12,7 +12,6 @@ from kernels.elementary import rough_sqrt
 from kernels.intake import NAN
 from kernels.layout import (
     BOUNDS_WORDS,
-    PREDICTOR_WORDS,
     SIGNAL_WORDS,
     SPANS,
     TEST_WORDS,
@@ -24,7 +23,9 @@ from kernels.layout import (
     as_predictors,
     as_signals,
     has,
+    has_steps,
     open_state,
+    predictor_words,
     row_words,
     signal_count,
 )
@@ -43,12 +44,13 @@ from kernels.support.lanes import (
 )
 from kernels.support.memory import Pointer, Record, anchored, as_floats, at, pick, scratch
 
-LEVEL, RESIDUAL, STEP, JOINT = range(4)  # signal i of channel j is at i n + j
+LEVEL, RESIDUAL, STEP = range(3)  # signal i of channel j is at i n + j, and the joint one last
 INSTANT, FAST, SLOW = range(SPANS)
 
 
 class Bank(NamedTuple):
     n: Int
+    count: Int  # of signals
     signal: Record
     tests: Pointer
     predictor: Record
@@ -60,36 +62,42 @@ class Bank(NamedTuple):
 @inlined
 def open_bank(model: Model, state: State, first: Int = 0) -> Bank:
     """Its columns start at the signal, or the channel, `first`."""
-    n, count = model.n, signal_count(model.n)
+    n, count = model.n, signal_count(model.header, model.n)
     signals = at(model.bounds, BOUNDS_WORDS * n + first)
     signals = anchored(signals, (SIGNAL_WORDS + SPANS * TEST_WORDS) // 2 * count)
     tests, rows = at(signals, SIGNAL_WORDS * count), at(state.watch, WATCH_WORDS * n + first)
     predictors = at(tests, SPANS * TEST_WORDS * count)
     return Bank(
         n,
+        count,
         as_signals(signals, count),
         tests,
         as_predictors(predictors, n),
-        as_floats(at(predictors, PREDICTOR_WORDS * n)),
+        as_floats(at(predictors, predictor_words(model.header, n))),
         as_floats(rows),
-        as_lags(at(rows, SPANS * row_words(n)), n),
+        as_lags(at(rows, SPANS * row_words(count)), n),
     )
+
+
+@inlined
+def joint_signal(model: Model) -> Int:
+    return int32(signal_count(model.header, model.n) - 1)
 
 
 @inlined
 def row(bank: Bank, span: Int) -> Pointer:
     """Every signal, as it is or averaged."""
-    return at(bank.rows, span * row_words(bank.n))
+    return at(bank.rows, span * row_words(bank.count))
 
 
 @inlined
 def restart_bank(model: Model, state: State) -> None:
     bank = open_bank(model, state)
-    for i in range(row_words(bank.n)):
-        start = bank.signal.start[i] if i < signal_count(bank.n) else ZERO
-        row(bank, INSTANT)[i] = start if i < signal_count(bank.n) else NAN
+    for i in range(row_words(bank.count)):
+        start = bank.signal.start[i] if i < bank.count else ZERO
+        row(bank, INSTANT)[i] = start if i < bank.count else NAN
         row(bank, FAST)[i] = row(bank, SLOW)[i] = start
-    for j in range(bank.n):
+    for j in range(bank.n if has_steps(model.header) else int32(0)):
         bank.lags.lag_1[j] = bank.lags.lag_2[j] = NAN
 
 
@@ -119,8 +127,9 @@ def take_signals(words: Pointer, y: Pointer, joint: Real, is_whole: bool, now: P
     stepping = int32(RESIDUAL * n if has(model.header, abi.CONTEXT) else LEVEL)
     for j in range(n):
         now[j] = y[j]
-        take_steps(open_bank(model, state, j), now[int32(stepping + j)], at(now, STEP * n + j))
-    now[int32(JOINT * n)] = where(joint > ZERO, rough_sqrt(joint), joint - joint)  # 0, or NaN
+        if has_steps(model.header):
+            take_steps(open_bank(model, state, j), now[int32(stepping + j)], at(now, STEP * n + j))
+    now[joint_signal(model)] = where(joint > ZERO, rough_sqrt(joint), joint - joint)  # 0, or NaN
 
 
 @inlined

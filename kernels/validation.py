@@ -13,9 +13,11 @@ from kernels.layout import (
     abi,
     as_header,
     has,
+    is_kind,
     open_model,
     words_before_window,
 )
+from kernels.samples import buffer_words, front_end_in_range
 from kernels.support.build import (
     built_features,
     inlined,
@@ -60,7 +62,12 @@ def checked_state_size(words: Pointer, size: Int) -> Int:
         return abi.OUT_OF_RANGE
     if not values_in_range(model):
         return abi.OUT_OF_RANGE
-    return int32(4 * (words_before_window(model) + window_words(header)))
+    needed = words_before_window(model) + window_words(header)
+    if is_kind(header, abi.WAVEFORM):
+        if not front_end_in_range(model, address(words) + header.size):
+            return abi.OUT_OF_RANGE
+        needed += buffer_words(model)
+    return int32(4 * needed)
 
 
 @outlined
@@ -118,7 +125,7 @@ def fits_this_build(header: Record) -> bool:
         return False
     if is_generic():
         return header.channels <= max_channels() and header.components <= max_components()
-    same_kind = (header.features ^ built_features()) & (_KINDS | abi.BANK) == 0
+    same_kind = (header.features ^ built_features()) & (_KINDS | abi.BANK | abi.WAVEFORM) == 0
     return same_kind and header.channels == max_channels() and header.components == max_components()
 
 

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from edge_mevt.analysis.episodes import Tally
+from edge_mevt.analysis.waveforms import feature_blocks
 from edge_mevt.arrays import Floats
 from edge_mevt.estimator import Detector
 from edge_mevt.logs.columns import Column
 from edge_mevt.logs.gaps import Restarts, frame_rate
+from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.reader import Block, Log, Part
 from edge_mevt.logs.recordings import gather
+from edge_mevt.logs.waveform import Waveform
 from edge_mevt.model.abi import VERDICT
+from edge_mevt.model.front_end import FrontEnd
 from edge_mevt.model.model import Model
 from edge_mevt.model.summary import rate_mismatch
 from edge_mevt.runtime.stream import Stream, Verdicts, scan_stretches
@@ -22,15 +27,23 @@ from edge_mevt.text import plural
 class Scan:
     """Iterate for each block and its verdicts. `tallies` fills up, one per recording."""
 
-    def __init__(self, detector: Detector, log: Log) -> None:
-        self.log, self._detector = log, detector
+    def __init__(
+        self, detector: Detector, log: Log | Waveform, fine: FrontEnd | None = None
+    ) -> None:
+        """`fine` makes spectra of a waveform, for a report."""
+        self.log, self._detector, model = log, detector, detector.model
+        if isinstance(log, Log):
+            self._blocks = log.blocks(_columns(log, model))
+        else:
+            assert model.front_end
+            self._blocks = feature_blocks(log, model.front_end, fine)
+        self._logged_rate = None if isinstance(log, Log) else model.rate
         self.tallies: dict[str, Tally] = {}
         self._streams: dict[str, tuple[Stream, Restarts]] = {}
-        self._logged_rate: float | None = None
         self._restarts = 0
 
     def __iter__(self) -> Iterator[tuple[Block, Verdicts]]:
-        for block in self.log.blocks(_columns(self.log, self._detector.model)):
+        for block in self._blocks:
             if self._logged_rate is None:
                 self._read_rate(np.concatenate([part.steps for part in block.parts]))
             records = np.empty(len(block.frames), VERDICT)
@@ -59,11 +72,18 @@ class Scan:
     def _score(self, frames: Floats, part: Part, first: int) -> Verdicts:
         if part.recording not in self._streams:
             span = self._detector.model.span
-            self._streams[part.recording] = self._detector.stream(specialise=False), Restarts(span)
+            self._streams[part.recording] = (
+                Stream(self._detector.engine_, specialise=False),
+                Restarts(span),
+            )
         stream, restarts = self._streams[part.recording]
         gaps = restarts.among(part.periods, first)
         self._restarts += len(gaps)
         return scan_stretches(stream, np.split(frames, gaps))
+
+
+def open_for(model: Model, options: ReadOptions, path: Path) -> Log | Waveform:
+    return Waveform(path, options) if model.front_end else Log(path, options)
 
 
 def _columns(log: Log, model: Model) -> list[Column | None]:

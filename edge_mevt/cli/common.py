@@ -19,18 +19,6 @@ CHECK_FAILED, BAD_INPUT = 1, 2  # exit codes
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that fit wrote.")]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Logs, or folders of logs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
-Waveform = Annotated[
-    str | None,
-    typer.Option(
-        help="The column or variable to read.", metavar="NAME", rich_help_panel="Waveforms"
-    ),
-]
-SampleRate = Annotated[
-    float | None,
-    typer.Option(
-        min=1e-9, help="If the file does not say.", metavar="HZ", rich_help_panel="Waveforms"
-    ),
-]
 
 
 def say(text: str = "", err: bool = False) -> None:

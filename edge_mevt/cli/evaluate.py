@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from edge_mevt.cli import common, reading
 from edge_mevt.cli.common import say, say_json, say_table
+from edge_mevt.errors import EdgeMevtError
 from edge_mevt.files import replacing
 from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.outputs import PICTURE, check_outputs
@@ -34,13 +36,18 @@ def evaluate(
     from edge_mevt.analysis import evaluation
     from edge_mevt.analysis.scanning import read_stretches
     from edge_mevt.logs.folders import log_files, open_logs
+    from edge_mevt.logs.reader import Log
 
     loaded, paths, recordings = load_model(model), log_files(files), []
+    if loaded.front_end:
+        raise EdgeMevtError("evaluate takes labelled tables of readings; for a waveform, use scan")
     check_outputs({PICTURE: output}, [model, *paths])
     options = reading.with_words(options, missing)
     options = replace(reading.for_model(options, loaded), channels=[*loaded.names, label])
     with common.working("Reading", len(paths)) as progress:
-        for done, log in enumerate(open_logs(files, options, common.say_note), 1):
+        for done, log in enumerate(
+            open_logs(files, partial(Log, options=options), common.say_note), 1
+        ):
             recordings += read_stretches(loaded, log, label=label)
             common.say_notes(log.path, log.notes)
             progress(done)

@@ -83,4 +83,6 @@ def export(
         say(
             f"A push takes at most {made.worst_instructions:,} instructions: the longest path "
             f"through its machine code{allowance}."
+            + " Making its frame from samples adds to that."
+            * bool(loaded.front_end)
         )

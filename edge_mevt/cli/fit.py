@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from edge_mevt.cli import common, reading
+from edge_mevt.cli import common, reading, waveforms
 from edge_mevt.cli.common import listed, say, say_json
 from edge_mevt.cli.limits import merged_limits, parse_limit
-from edge_mevt.errors import EdgeMevtError
+from edge_mevt.cli.training import TrainingData, read_training
 from edge_mevt.fitting.like import check_like, is_migrated, settings_like
-from edge_mevt.fitting.training import Recording
 from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.outputs import MODEL, check_outputs
 from edge_mevt.model.file import write_model
@@ -20,10 +19,7 @@ from edge_mevt.model.model import Model
 from edge_mevt.model.settings import TAILS, Settings
 from edge_mevt.model.summary import as_json, describe, smallest_faults
 from edge_mevt.runtime.vetting import load_model
-from edge_mevt.text import plural, positions
-
-if TYPE_CHECKING:
-    from edge_mevt.logs.corpus import Corpus
+from edge_mevt.text import plural
 
 
 def option(help: str, metavar: str | None = None) -> Any:
@@ -68,12 +64,16 @@ def fit(
         Path | None, option("Keep this model's shape and settings, for its firmware.", "MODEL")
     ] = None,
     json: common.Json = False,
+    waveform: waveforms.Signals = None,
+    sample_rate: waveforms.SampleRate = None,
+    resample: waveforms.Resample = None,
+    fft_size: waveforms.FftSize = None,
+    bands: waveforms.Bands = None,
     *,
     options: ReadOptions,
 ) -> None:
-    """Learn a model from logs of normal behaviour."""
+    """Learn a model from logs or waveforms of normal behaviour."""
     from edge_mevt.fitting.pipeline import model_from_recordings
-    from edge_mevt.logs.corpus import read_corpus
     from edge_mevt.logs.folders import log_files
 
     asked = given(window=window, rank=rank, p=p, rate=rate, latch=latch)
@@ -91,19 +91,21 @@ def fit(
     options = replace(options, period=1 / rate) if rate else options
 
     check_outputs({MODEL: output}, log_files(files))
+    raw = waveforms.Asked(listed(waveform), sample_rate, resample, fft_size, bands)
     with common.working("Reading"):
-        names = listed(columns) or (old.names if old else None)
-        corpus = read_corpus(files, names, options, keep_sparse=bool(hold))
-    rate = rate or corpus.rate() or settings.rate
-    settings = replace(settings, rate=rate, **gap_settings(markers, hold, corpus.names))
-    settings = replace(settings, limits=merged_limits(settings, limits, corpus.names))
+        data = read_training(
+            files, options, listed(columns), raw, rate, settings.window, bool(hold), old
+        )
+    settings = data.suit(settings, markers, hold)
+    settings = replace(settings, limits=merged_limits(settings, limits, data.names))
     with common.working("Fitting"):
-        recordings = recordings_of(corpus, settings.window)
-        kept = reading.remembered(options, corpus.period)
-        model = model_from_recordings(recordings, corpus.names, settings, kept)
+        model = model_from_recordings(
+            data.recordings, data.names, settings, data.reading, bool(data.features)
+        )
+    model = data.finish(model)
     if old and not is_migrated(old):
         check_like(model, old)
-    save_and_report(model, output, json, corpus, old)
+    save_and_report(model, output, json, data, old)
 
 
 def info(model: common.ModelPath, json: common.Json = False) -> None:
@@ -130,15 +132,15 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: plain(v) for name, v in options.items() if v is not None and v is not False}
 
 
-def recordings_of(corpus: "Corpus", span: int) -> list[Recording]:
-    return [Recording(one.frames, one.gaps(span), one.where) for one in corpus.recordings]
-
-
 def save_and_report(
-    model: Model, output: Path, json: bool, corpus: "Corpus | None" = None, old: Model | None = None
+    model: Model,
+    output: Path,
+    json: bool,
+    data: TrainingData | None = None,
+    old: Model | None = None,
 ) -> None:
     write_model(output, model)
-    left_out, notes = (corpus.left_out, corpus.notes) if corpus else ({}, {})
+    left_out, notes = (data.left_out, data.notes) if data else ({}, {})
     remarks = [
         f"{paths[0] if len(paths) == 1 else plural(len(paths), 'file')}: {note}"
         for note, paths in notes.items()
@@ -165,29 +167,3 @@ def markers_and_words(missing: Sequence[str]) -> tuple[list[str], list[str]]:
     items = [item for text in missing for item in listed(text)]
     numbers = [item for item in items if is_number(item.rpartition("=")[2].strip())]
     return numbers, [item for item in items if item not in numbers]
-
-
-def gap_settings(
-    markers: list[str], hold: list[str] | None, names: Sequence[str]
-) -> dict[str, Any]:
-    holds = [item for text in hold or () for item in listed(text)]
-    missing, held = (
-        _by_channel("--missing", markers, names, float),
-        _by_channel("--hold", holds, names, int),
-    )
-    return given(missing=missing or None, hold=held or None)
-
-
-def _by_channel(flag: str, items: list[str], names: Sequence[str], kind: type) -> dict[str, Any]:
-    """From VALUE and NAME=VALUE items to a mapping."""
-    pairs = [item.rpartition("=")[::2] for item in items]
-    if len(dict(pairs)) < len(pairs):
-        raise EdgeMevtError(f"{flag} takes one number per channel, not {', '.join(items)}")
-    values: dict[str, Any] = {}
-    for name, value in sorted(pairs):  # the one for all channels comes first
-        chosen = [names[positions([name.strip()], names, "the model")[0]]] if name else names
-        try:
-            values |= dict.fromkeys(chosen, kind(value))
-        except ValueError:
-            raise EdgeMevtError(f"{flag} needs a number, not {value!r}") from None
-    return values

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from edge_mevt.cli import common, ports, reading
+from edge_mevt.cli import common, ports, reading, waveforms
 from edge_mevt.cli.common import CHECK_FAILED, say, say_json, say_table
 from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
@@ -40,15 +40,17 @@ def hil(
     ] = None,
     json: common.Json = False,
     missing: reading.MissingWords = None,
-    waveform: common.Waveform = None,
-    sample_rate: common.SampleRate = None,
+    waveform: waveforms.Signals = None,
+    sample_rate: waveforms.SampleRate = None,
     *,
     options: ReadOptions,
 ) -> None:
     """Replay a log through a device, and compare every result with the host's, bit for bit."""
     from edge_mevt.analysis.scanning import read_stretches
+    from edge_mevt.analysis.waveforms import read_clips
     from edge_mevt.live.hil import compare, emulated
     from edge_mevt.logs.reader import Log
+    from edge_mevt.logs.waveform import Waveform
 
     if port and emulate:
         raise EdgeMevtError("give --port or --emulate, not both")
@@ -62,10 +64,17 @@ def hil(
     check_outputs({MODEL: save_learnt}, [model, file])
     options = reading.with_words(options, missing)
     options = reading.for_model(options, detector.model, waveform, sample_rate)
-    with Log(file, options) as log:
-        recordings = read_stretches(detector.model, log, frames)
+    log: Log | Waveform
+    if front := detector.model.front_end:
+        with Waveform(file, options) as log:
+            recordings = read_clips(log, front, frames)
+    else:
+        with Log(file, options) as log:
+            recordings = read_stretches(detector.model, log, frames)
     common.say_notes(file, log.notes)
-    total = sum(len(stretch) for stretches in recordings for stretch in stretches)
+    lengths = [len(stretch) for stretches in recordings for stretch in stretches]
+    if not (total := sum(map(front.frames_in, lengths) if front else lengths)):
+        raise EdgeMevtError(f"{file} lasts less than one FFT")
     if alter is not None and alter >= total:
         raise EdgeMevtError(f"--alter {alter} is past the last frame, {total - 1}")
     with (

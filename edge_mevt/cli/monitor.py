@@ -44,9 +44,13 @@ def monitor(
         ports.signalled("SIGUSR1") as acknowledged,
         Receiver(ports.required(port), baud) as receiver,
     ):
-        reading = detector.model.metadata.reading
+        reading, axes = detector.model.metadata.reading, detector.model.axes
         source = FrameSource(
-            receiver, detector.channels, listed(fields), reading.missing_words, bool(reading.axes)
+            receiver,
+            axes or detector.channels,
+            listed(fields),
+            reading.missing_words,
+            bool(axes or reading.axes),
         )
         watch = Monitor(detector, source, timeout or default_timeout(detector.model.rate), _warn)
         shown = (

@@ -92,7 +92,7 @@ def for_model(
     waveform: str | None = None,
     sample_rate: float | None = None,
 ) -> ReadOptions:
-    """Adds what the model remembers, and its recipe if its channels are a waveform's bands."""
+    """Adds what the model remembers."""
     kept = model.metadata.reading
     options = replace(
         with_words(options, list(kept.missing_words)),
@@ -103,10 +103,13 @@ def for_model(
         period=kept.period,
         axes=options.axes or kept.axes,
     )
-    if not kept.bands:
+    if not model.front_end:
         if waveform or sample_rate:
             raise EdgeMevtError("this model was not fitted on waveforms")
         return replace(options, channels=model.names)
-    from edge_mevt.logs.waveform import as_bands
-
-    return as_bands(options, kept.bands, waveform or kept.waveform, sample_rate)
+    rate, signals = model.front_end.sample_rate, listed(waveform) or model.axes
+    if len(signals) != len(model.axes):
+        raise EdgeMevtError(f"--waveform must name a signal for each of {', '.join(model.axes)}")
+    return replace(
+        options, channels=signals, sample_rate=sample_rate, usual_rate=rate, needed_rate=rate
+    )

@@ -30,6 +30,9 @@ def record(
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="Channels to keep. Default: all that come.")
     ] = None,
+    axes: Annotated[
+        str | None, typer.Option(metavar="X,Y,Z", help="As --fields, if samples come in blocks.")
+    ] = None,
 ) -> None:
     """Write a device's readings to a timestamped log, until Ctrl-C."""
     check_outputs({RECORDING: output})
@@ -39,7 +42,9 @@ def record(
         closing(LogWriter(output)) as log,
     ):
         tell = partial(say, err=True)
-        recorder = Recorder(receiver, log, listed(columns), listed(fields), tell)
+        recorder = Recorder(
+            receiver, log, listed(columns), listed(axes or fields), tell, bool(axes)
+        )
         recorder.run(stop.is_set, frames)
         if not (recorder.source and recorder.frames):
             if output.is_file() and not output.is_symlink():

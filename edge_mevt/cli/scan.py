@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from edge_mevt.analysis.episodes import EPISODE_TITLES, Tally, episode_row, headline
-from edge_mevt.cli import common, reading
+from edge_mevt.cli import common, reading, waveforms
 from edge_mevt.cli.common import say, say_json, say_table
 from edge_mevt.detector import load
 from edge_mevt.files import replacing, write_file
@@ -31,13 +32,13 @@ def scan(
     ] = None,
     json: common.Json = False,
     missing: reading.MissingWords = None,
-    waveform: common.Waveform = None,
-    sample_rate: common.SampleRate = None,
+    waveform: waveforms.Signals = None,
+    sample_rate: waveforms.SampleRate = None,
     *,
     options: ReadOptions,
 ) -> None:
     """Score logs with a model, and list the alarms."""
-    from edge_mevt.analysis.scanning import Scan
+    from edge_mevt.analysis.scanning import Scan, open_for
     from edge_mevt.analysis.scores import ScoresFile
     from edge_mevt.logs.folders import log_files, open_logs
 
@@ -56,10 +57,10 @@ def scan(
             scores = ScoresFile(
                 stack.enter_context(replacing(output)), detector.channels, len(paths) > 1
             )
-        for log in open_logs(files, options, common.say_note):
+        for log in open_logs(files, partial(open_for, detector.model, options), common.say_note):
             path = log.path
             with common.working(path.name, path.stat().st_size) as progress:
-                scanned = Scan(detector, log)
+                scanned = Scan(detector, log, page.fine if page else None)
                 for block, verdicts in scanned:
                     if scores:
                         scores.write(str(path), block, verdicts)

@@ -15,7 +15,6 @@ from edge_mevt.export.objects import audit, static_library
 from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import find_target
 from edge_mevt.files import write_file
-from edge_mevt.logs.bands import Recipe
 from edge_mevt.model.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS, KINDS, Reason, Shape
 from edge_mevt.model.bank import Bank
 from edge_mevt.model.bounds import open_bounds
@@ -77,10 +76,11 @@ def bundle(
     if arduino and "arduino" not in target:
         raise EdgeMevtError(f"an Arduino library needs a microcontroller target, not {target_name}")
     shape, state_bytes = _room(model, capacity)
-    built = build_object(target, shape, name, window=(capacity or model).window)
+    calls = [call for call in ENTRY_POINTS if model.front_end or "samples" not in call]
+    built = build_object(target, shape, name, calls, window=(capacity or model).window)
     contents, device_model = audit(built.code), for_device(model)
     library = static_library(built.code, contents.entry_points)
-    frames, steps = self_test(model)
+    frames, steps, waveform_test = self_test(model)
     values: dict[str, Any] = {
         "name": name,
         "NAME": name.upper(),
@@ -97,10 +97,18 @@ def bundle(
         "channels": [_c_string(channel) for channel in model.names],
         "reasons": [_c_string(WORDS[reason]) for reason in Reason],
         "centres": _c_floats(model.channels["centre"]),
-        "prototypes": {call: " ".join(text.split()) for call, text in ENTRY_POINTS.items()},
+        "prototypes": {call: " ".join(ENTRY_POINTS[call].split()) for call in calls},
         "test_values": frames.size,
         "test_frames": _words(frames.tobytes()),
         "test_steps": [(*step[:3], _words(step.verdict).strip()) for step in steps],
+        "front_end": model.front_end,
+        "axes": [_c_string(axis) for axis in model.axes],
+        "waveform_test": waveform_test
+        and (
+            waveform_test.samples,
+            _c_floats(waveform_test.scale)[0],
+            _words(waveform_test.verdict).strip(),
+        ),
         "folders": target.get("arduino"),
     }
     sources = {
@@ -108,8 +116,6 @@ def bundle(
         f"{name}_detector.h": _render("detector.h", **values),
         f"{name}_detector.c": _render("detector.c", **values),
     }
-    if recipe := model.metadata.reading.bands:
-        sources[f"{name}_bands.h"] = _bands_header(recipe, values)
     if arduino:
         files = {f"src/{file}": content for file, content in sources.items()}
         files |= {f"src/{folder}/lib{name}_kernel.a": library for folder in target["arduino"]}
@@ -133,25 +139,21 @@ def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:
     check_count("the capacity in components", K, model.shape.components, FORMAT["MAX_COMPONENTS"])
     check_count("the capacity of the window", window, model.window, FORMAT["MAX_WINDOW"])
     # A kind of detector costs flash, so only the model's is built.
-    shape = Shape(n, K, FEATURE["ALL_FEATURES"] & ~KINDS | model.shape.features)
+    kinds = KINDS | FEATURE["WAVEFORM"]
+    shape = Shape(n, K, FEATURE["ALL_FEATURES"] & ~kinds | model.shape.features)
+    # The samples' buffers are the same whatever the detector.
+    plain = replace(model, bank=None)
+    buffers = state_size(plain) - state_size(model := replace(plain, front_end=None))
     widest = replace(model, channels=plain_channels(n), bounds=open_bounds(n), window=window)
     own_kind = replace(widest, body=model.body.largest(n), bank=None)
     fitted = replace(widest, body=MixtureBody(np.empty(0)).largest(n), bank=Bank.idle(n))
     ranks = {1, min(2, window)}  # a window of rank 1 is laid out differently
-    return shape, max(state_size(replace(one, rank=k)) for one in (own_kind, fitted) for k in ranks)
+    sizes = (state_size(replace(one, rank=k)) for one in (own_kind, fitted) for k in ranks)
+    return shape, max(sizes) + buffers
 
 
 def _render(template: str, /, **values: Any) -> bytes:
     return render(Path(__file__).with_name("templates") / f"{template}.j2", **values)
-
-
-def _bands_header(recipe: Recipe, values: dict[str, Any]) -> bytes:
-    samples = np.random.default_rng(0).standard_normal(recipe.size).astype(np.float32)
-    vectors = {
-        "samples": _c_floats(samples),
-        "frame": _c_floats(recipe.apply(samples.astype(float))[0]),
-    }
-    return _render("bands.h", recipe=recipe, **vectors, **values)
 
 
 def _c_floats(values: Floats) -> list[str]:

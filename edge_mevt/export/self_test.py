@@ -7,7 +7,9 @@ import numpy as np
 from edge_mevt.arrays import Floats
 from edge_mevt.model.bounds import with_role
 from edge_mevt.model.detectors.body import SelfTestPlan
+from edge_mevt.model.front_end import FrontEnd
 from edge_mevt.model.model import Model
+from edge_mevt.runtime.analyser import Analyser
 from edge_mevt.runtime.stream import Engine, Stream
 
 _ORDINARY = 4
@@ -24,7 +26,15 @@ class Step(NamedTuple):
     verdict: bytes
 
 
-def self_test(model: Model) -> tuple[Floats, list[Step]]:
+class WaveformTest(NamedTuple):
+    """Push this many samples of `_noise`, at this scale; then compare."""
+
+    samples: int
+    scale: Floats
+    verdict: bytes
+
+
+def self_test(model: Model) -> tuple[Floats, list[Step], WaveformTest | None]:
     """Ordinary frames, one that lacks a channel, and last enough far ones to raise an alarm.
 
     A model that learns is first given enough ordinary frames to have learnt. A bank may find
@@ -41,7 +51,27 @@ def self_test(model: Model) -> tuple[Floats, list[Step]]:
         ]
         if not (ends[0]["alarm"] or ends[1]["alarm"]):
             break
-    return frames, [Step(*step, end.tobytes()) for step, end in zip(script, ends, strict=True)]
+    steps = [Step(*step, end.tobytes()) for step, end in zip(script, ends, strict=True)]
+    front = model.front_end
+    return frames, steps, _waveform_test(model, front, stream) if front else None
+
+
+def _waveform_test(model: Model, front: FrontEnd, stream: Stream) -> WaveformTest:
+    """About as loud as the logs, and long enough for a score that only these samples have made."""
+    count = (model.body.frames_per_score + 1) * front.hop
+    decibels = model.channels["centre"][: front.bands].max() - 10 * np.log10(
+        front.gains[0] * front.size**2
+    )
+    scale = np.array([10 ** (decibels / 20) / 2**15], np.float32)
+    stream.reset()
+    frames = Analyser(front).frames(scale * _noise(count * front.axes).reshape(count, -1))
+    return WaveformTest(count, scale, stream.scan(frames).records[-1].tobytes())
+
+
+def _noise(count: int) -> Floats:
+    """As the template makes it, so that no flash goes on samples."""
+    seeds = np.full(count, 1664525, np.uint32).cumprod(dtype=np.uint32)
+    return (seeds >> 16).astype(np.float32) - 32768
 
 
 def _frames(model: Model, plan: SelfTestPlan, ordinary: int, near: float) -> Floats:

@@ -38,7 +38,7 @@ class FittedBank(NamedTuple):
 
 
 def fit_bank(
-    data: Prepared, mixture: Mixture, rehearsal: Rehearsal, settings: Settings
+    data: Prepared, mixture: Mixture, rehearsal: Rehearsal, settings: Settings, has_steps: bool
 ) -> FittedBank:
     n, context = data.y.shape[1], with_role(data.bounds, "CONTEXT")
     has_context = bool(context.any())
@@ -59,7 +59,7 @@ def fit_bank(
         sample = [values[:, INSTANT] for _, values in traces]
         bank = _with_signals(Bank.idle(n), sample, finest, has_context, rehearsal.longest_span)
         peaks = _block_peaks(rehearsal, probes(mixtures, repeat(bank)), bank.signals["start"])
-        weights = _weights(context, settings.window) * (~np.isnan(peaks)).any(axis=0)
+        weights = _weights(context, settings.window, has_steps) * (~np.isnan(peaks)).any(axis=0)
         return bank, weights, np.fmax(peaks, 0) + finest / np.sqrt(SPANS)[:, None]
 
     mixtures, part, stride = rehearsal.mixtures, rehearsal.part_of_block, 1 + len(data.y) // _SAMPLE
@@ -118,7 +118,7 @@ def _finest(floor: Floats, has_context: bool) -> Floats:
     return finest
 
 
-def _weights(context: Mask, window: int) -> Floats:
+def _weights(context: Mask, window: int, has_steps: bool) -> Floats:
     """By side, span and signal: 0 for a test that is off."""
     signals = Signals.of(len(context))
     weights = np.ones((2, len(SPANS), len(signals)))
@@ -127,7 +127,7 @@ def _weights(context: Mask, window: int) -> Floats:
     weights[0, SLOW, signals.step] = _QUIET_WEIGHT
     weights[..., signals.level] *= not context.any()  # a level that the context explains is normal
     weights[..., signals.residual] *= ~context
-    weights[..., signals.step] *= ~context
+    weights[..., signals.step] *= ~context & has_steps
     if window == 1:  # each frame stands alone
         weights[:, FAST:] = weights[..., signals.step] = 0
     return weights

@@ -23,8 +23,8 @@ def blank_model(
     n = len(names)
     check_count("learn", learn, 2 * n + 8, FORMAT["MAX_LEARN"])
     if settings != replace(
-        settings, components="auto", density="mixture", drift="auto", limits=None
-    ):
+        settings, components="auto", density="mixture", limits=None
+    ) or not isinstance(settings.drift, str):
         raise EdgeMevtError(
             "a blank model is one Gaussian: it has no components, density, drift or limits"
         )

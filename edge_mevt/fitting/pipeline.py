@@ -58,21 +58,24 @@ def model_from_recordings(
     names: Sequence[str],
     settings: Settings,
     reading: Reading | None = None,
+    are_features: bool = False,
 ) -> Model:
+    """`are_features` if the frames were made from waveforms."""
     check_channel_count(n := len(names))
     data = prepare(recordings, names, settings)
     recording_length = float(data.timeline.lengths.mean())
+    dealt = (data.timeline.dealt(), np.zeros(len(recordings), bool)) if are_features else None
     data = replace(data, timeline=data.timeline.filling(settings.window))
     channels, constant = data.channels, is_constant(data.channels)
     bounds = with_limits(data.bounds, channels, names, settings)
-    fold, whole = data.timeline.folds(data.usable)
+    fold, whole = dealt or data.timeline.folds(data.usable)
     density = fit_density(data.y, data.floor, fold, data.usable, settings)
     rehearsal, mixture = Rehearsal(data, density, fold, whole, settings), density.mixture
     padded = mixture if settings.components == "auto" else mixture.padded(int(settings.components))
 
     law: Law
     if settings.tail == "heldout":
-        final, held_out, unforgiving = fit_bank(data, padded, rehearsal, settings)
+        final, held_out, unforgiving = fit_bank(data, padded, rehearsal, settings, not are_features)
         law, bank = _measured_law(data, rehearsal, final, held_out, settings), final.bank
     else:  # A constant channel adds nothing to a normal frame's score, so it is no dimension.
         varying = mixture if constant.all() else mixture.marginal(~constant)

@@ -10,6 +10,7 @@ import numpy as np
 from edge_mevt.arrays import Floats, Ints, Mask
 
 FOLDS = 5
+_SHORTEST_DEAL, _MOST_DEALS = 16, 75  # frames, and blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,18 @@ class Timeline:
         if count >= window * self.restarts.sum():
             return self
         return Timeline(np.array([count]), np.arange(count) == 0)
+
+    def dealt(self) -> Ints:
+        """Each frame's fold, with blocks dealt out in turn, so that every fold sees every speed.
+
+        A clip stays whole if there are many.
+        """
+        cuts = (self.lengths // _SHORTEST_DEAL).clip(
+            FOLDS if FOLDS * len(self.lengths) < _MOST_DEALS else 1
+        )
+        cuts, owner = np.minimum(cuts, self.lengths), self.recording
+        piece = (np.cumsum(cuts) - cuts)[owner] + (self.progress * cuts[owner]).astype(int)
+        return piece * min(cuts.sum(), _MOST_DEALS) // cuts.sum() % FOLDS
 
     def folds(self, usable: Mask) -> tuple[Ints, Mask]:
         """Each frame's fold, and which recordings are left out whole.

@@ -17,7 +17,7 @@ from edge_mevt.model.abi import STATUS, VERDICT, explain
 from edge_mevt.model.codec import for_device
 from edge_mevt.model.model import Model
 from firmware_bridge import emulator
-from firmware_bridge.device import REBUILD, Device, Refused
+from firmware_bridge.device import REBUILD, Device, Refused, Scored
 
 _EXAMPLES = 5
 
@@ -55,7 +55,8 @@ def compare(
     progress: Callable[[int], None] = lambda frames: None,
     altered: int | None = None,
 ) -> Comparison:
-    """Each recording is a list of the stretches between its gaps in time.
+    """Each recording is a list of the stretches between its gaps in time: of frames or,
+    for a waveform, of samples.
 
     `altered` is a frame whose result gets a bit flipped, to show that the comparison can fail.
     """
@@ -68,8 +69,12 @@ def compare(
             for stretch in stretches:
                 with np.errstate(over="ignore"):
                     frames = stretch.astype("<f4")
-                for frame, expected in zip(frames, stream.scan(frames).records, strict=True):
-                    verdict, ticks, round_trip = device.score(frame.tobytes())
+                pairs = zip(
+                    _scored(device, frames, detector.model),
+                    stream.scan(frames).records,
+                    strict=True,
+                )
+                for (verdict, ticks, round_trip), expected in pairs:
                     if result.frames == altered:
                         verdict = bytes([verdict[0] ^ 1]) + verdict[1:]
                     if verdict != expected.tobytes():
@@ -92,3 +97,13 @@ def compare(
             cause = "its firmware reads another format of model"
         raise EdgeMevtError(f"the device refused: {cause}; {REBUILD}") from None
     return result
+
+
+def _scored(device: Device, rows: Floats, model: Model) -> Iterator[Scored]:
+    if not (front := model.front_end):
+        yield from (device.score(frame.tobytes()) for frame in rows)
+        return
+    for start in range(0, len(rows) - front.hop + 1, front.hop):
+        scored = device.take_samples(rows[start : start + front.hop].tobytes())
+        if start:
+            yield scored

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 
 from edge_mevt.estimator import Detector
+from edge_mevt.live.framing import Framer
 from edge_mevt.live.pace import Pace, stamp_of
 from edge_mevt.logs.gaps import Restarts, is_gap
 from edge_mevt.model.abi import State
 from edge_mevt.model.summary import rate_mismatch
-from edge_mevt.runtime.stream import Verdict
+from edge_mevt.runtime.stream import Stream, Verdict
 from firmware_bridge.source import FrameSource
 from firmware_bridge.text.account import Frame
 
@@ -28,10 +29,12 @@ class Monitor:
     def __init__(
         self, detector: Detector, source: FrameSource, timeout: float, warn: Callable[[str], None]
     ) -> None:
-        self.model, self.source, self.stream = detector.model, source, detector.stream()
+        self.model, self.source, self.stream = detector.model, source, Stream(detector.engine_)
+        front = self.model.front_end
+        self._framer, self._hop = Framer(front) if front else None, front.hop if front else 1
         self.timeout, self.warn = timeout, warn
         self._last_frame = self._last_row = self._rate_since = time.monotonic()
-        self._rate_frames, self._rate_warned, self._next_complaint = 0, False, 0.0
+        self._rate_frames, self._rate_warned, self._next_complaint = 0.0, False, 0.0
         self._restarts, self._pace = Restarts(self.model.span), Pace()
         self._reported, self._silent = self._troubles(), False
         self.frames = 0
@@ -40,30 +43,35 @@ class Monitor:
 
     def step(self, most: int | None) -> list[Verdict]:
         """Verdicts on at most `most` new frames, or one row of silence, or nothing."""
-        frames, now = self.source.poll()[:most], time.monotonic()
+        rows, now = self.source.poll(), time.monotonic()
         if now >= self._next_complaint:
             self._report_errors(now)
-        if not frames:
+        if not rows:
             return self._silence(now)
-        verdicts, start = [], 0
-        for gap in self._gaps(len(frames), now):
-            if self._restarts.at(self.frames + gap):
+        frames, gaps = rows, self._gaps(now)
+        if self._framer:
+            frames, gaps = self._framer.frames(rows, self.source.assembler.account.blocks, gaps)
+        frames, verdicts, start = frames[:most], [], 0
+        for gap in gaps:
+            if gap <= len(frames) and self._restarts.at(self.frames + gap):
                 verdicts += list(map(self.stream.push, frames[start:gap]))
                 self.stream.reset()
                 start = gap
-        self._measure_rate(len(frames), now)
+        self._measure_rate(len(rows) / self._hop, now)
         self._last_frame = self._last_row = now
-        self._silent, self.latest, self.frames = False, frames[-1], self.frames + len(frames)
+        self._silent, self.frames = False, self.frames + len(frames)
+        self.latest = frames[-1] if frames else self.latest
         return verdicts + list(map(self.stream.push, frames[start:]))
 
-    def _gaps(self, count: int, now: float) -> list[int]:
-        """The new frames that follow a gap: by their own times, or for want of any by ours."""
+    def _gaps(self, now: float) -> list[int]:
+        """The new rows that follow a gap: by their own times, or for want of any by ours."""
         asides = self.source.assembler.account.asides.items()
-        stamps = ((i, stamp_of(aside)) for i, aside in asides if i < count)
+        stamps = ((i, stamp_of(aside)) for i, aside in asides)
         periods = {i: self._pace.periods(stamp) for i, stamp in stamps if stamp is not None}
         if self._silent and not periods.get(0, -1) >= 0:  # a shorter lull may be only a buffer's
-            periods = periods | {0: (now - self._last_frame) * (self.model.rate or self.rate or 0)}
-        return sorted(i for i, step in periods.items() if is_gap(step, self.model.span))
+            rate = self._hop * (self.model.rate or self.rate or 0)
+            periods = periods | {0: (now - self._last_frame) * rate}
+        return sorted(i for i, step in periods.items() if is_gap(step / self._hop, self.model.span))
 
     def _silence(self, now: float) -> list[Verdict]:
         just_unplugged = not (self._silent or self.source.receiver.connected)
@@ -74,7 +82,7 @@ class Monitor:
         self._silent, self._last_row = True, now
         return [SILENCE]
 
-    def _measure_rate(self, count: int, now: float) -> None:
+    def _measure_rate(self, count: float, now: float) -> None:
         """From the end of one burst to the end of another, since drivers deliver in bursts."""
         if self.frames == 0 or (self._silent and self.rate):
             self._rate_since, self._rate_frames = now, 0

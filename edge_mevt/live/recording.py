@@ -33,7 +33,10 @@ class Recorder:
         columns: Sequence[str],
         fields: Sequence[str],
         tell: Callable[[str], None],
+        blocks: bool = False,
     ) -> None:
+        """`blocks` if a line or a packet may hold several frames."""
+        self._blocks = blocks
         self._receiver, self._log, self._tell = receiver, log, tell
         self._named, self._fields = columns or fields, fields
         self._heard, self._timeout, self._warned = time.monotonic(), _LEAST_TIMEOUT, False
@@ -48,7 +51,7 @@ class Recorder:
         channels = self._named or survey.channels(arrivals)
         if not channels:
             return
-        self.source = source = FrameSource(self._receiver, channels, self._fields)
+        self.source = source = FrameSource(self._receiver, channels, self._fields, (), self._blocks)
         self._log.begin(channels)
         self._tell(f"Recording {', '.join(channels)}")
         for records, moment in itertools.chain(survey.arrivals, arrivals):

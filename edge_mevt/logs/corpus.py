@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,9 @@ def read_corpus(
     recordings: list[Logged] = []
     notes: dict[str, list[Path]] = defaultdict(list)
     options, period = replace(options, channels=names.copy()), None
-    for log in open_logs(paths, options, lambda path, note: notes[note].append(path)):
+    for log in open_logs(
+        paths, partial(Log, options=options), lambda path, note: notes[note].append(path)
+    ):
         if not columns and (log.has_header or not recordings):
             shared = _shared_channels(log, names, left_out)
             recordings, names = _narrowed(recordings, names, shared), shared

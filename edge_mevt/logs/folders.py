@@ -1,14 +1,15 @@
 """The logs that a list of files and folders stands for."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from edge_mevt.errors import EdgeMevtError, NoReadings
-from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.outputs import SCORES
-from edge_mevt.logs.reader import Log
+from edge_mevt.logs.reader import WAVEFORMS
 
-WAVEFORMS = (".wav", ".npy", ".mat")
+_Opened = TypeVar("_Opened", bound=AbstractContextManager[Any])
 _TABLES = (
     *(".csv", ".tsv", ".txt", ".log", ".dat", ".lvm", ".gz", ".parquet"),
     *(".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods"),
@@ -27,8 +28,8 @@ def are_waveforms(paths: Sequence[Path]) -> bool:
 
 
 def open_logs(
-    paths: Sequence[Path], options: ReadOptions, tell: Callable[[Path, str], None]
-) -> Iterator[Log]:
+    paths: Sequence[Path], opened: Callable[[Path], _Opened], tell: Callable[[Path, str], None]
+) -> Iterator[_Opened]:
     """Each is open until the next is asked for. A folder's strays are passed over, and told of."""
     for path in paths:
         strays, files = 0, log_files([path])
@@ -36,9 +37,7 @@ def open_logs(
             try:
                 if file != path and SCORES.made(file):
                     raise NoReadings(f"{file} holds scores")
-                if file.suffix.lower() in WAVEFORMS and not options.source:
-                    raise NoReadings(f"{file} is a waveform, which only fit-peaks learns from")
-                log = Log(file, options)
+                log = opened(file)
             except NoReadings as error:
                 if (strays := strays + 1) == len(files):
                     raise

@@ -1,13 +1,7 @@
 """What a user, or a model, can tell the reader."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from edge_mevt.logs.notes import Notes
-    from edge_mevt.logs.source import Source
 
 
 @dataclass(frozen=True)
@@ -29,4 +23,6 @@ class ReadOptions:
     usual_time: str | None = None  # as `time`, `by` and `series`, for files that have the column
     usual_by: str | None = None
     usual_series: str | None = None
-    source: "Callable[[Path, Notes], Source] | None" = None  # for files that are not tables
+    sample_rate: float | None = None  # of a waveform, whatever its file says
+    usual_rate: float | None = None  # the same, for files that do not say
+    needed_rate: float | None = None  # to which a faster one is resampled

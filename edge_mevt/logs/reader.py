@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from edge_mevt.arrays import Floats, Ints
-from edge_mevt.errors import EdgeMevtError
+from edge_mevt.errors import EdgeMevtError, NoReadings
 from edge_mevt.logs.cells import spread_sample
 from edge_mevt.logs.columns import CHANNEL, Column, with_role
 from edge_mevt.logs.formats import open_source
-from edge_mevt.logs.gaps import usual_step
+from edge_mevt.logs.gaps import frame_rate, usual_step
 from edge_mevt.logs.long import frames_of_long_table
 from edge_mevt.logs.notes import NUMBER, Notes
 from edge_mevt.logs.options import ReadOptions
@@ -29,6 +29,8 @@ from edge_mevt.logs.survey import Survey
 from edge_mevt.logs.timing import Timing
 from edge_mevt.text import canonical
 from firmware_bridge.text.cells import PADDING
+
+WAVEFORMS = (".wav", ".npy", ".mat")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class Block:
     times: pl.Series | None  # as the file spells them
     recordings: pl.Series | None
     parts: list[Part]
+    spectra: Floats | None = None  # of a waveform's frames, for a report
 
     def when(self, rows: slice | Ints, index: int) -> tuple[int, str]:
         """The line of one of these rows, and its time or else that line in words."""
@@ -60,6 +63,8 @@ class Log:
     """Opening one surveys its columns. `notes` is complete once `blocks` has run to its end."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
+        if path.suffix.lower() in WAVEFORMS:
+            raise NoReadings(f"{path} is a waveform, where a table of readings is needed")
         self.path, self._options, self._notes = path, options, Notes()
         self.notes = self._notes.said
         self._latest: dict[str, Floats] = {}  # each recording's last time so far
@@ -72,7 +77,7 @@ class Log:
             self._file.close()
             raise
         self.columns, self.has_header = self._survey.columns, self._survey.has_header
-        self.period = self._survey.source.period
+        self.period, self.has_blocks = self._survey.source.period, self._survey.source.has_blocks
         self._timing = Timing(self._survey.clock.unit if self._survey.clock else None)
 
     def __enter__(self) -> Self:
@@ -84,6 +89,13 @@ class Log:
     @property
     def bytes_read(self) -> int:
         return self._file.tell() if not self._file.closed and self._file.seekable() else 0
+
+    @property
+    def rate(self) -> float | None:
+        """Of its first rows."""
+        survey = self._survey
+        unit = survey.clock and survey.clock.unit
+        return frame_rate(survey.steps(survey.group) * unit) if unit else None
 
     def with_role(self, role: str) -> list[Column]:
         return with_role(self.columns, role)
@@ -132,8 +144,6 @@ class Log:
 
     def _surveyed(self) -> Survey:
         path, options, notes = self.path, self._options, self._notes
-        if options.source:
-            return Survey(options.source(path, notes), path, options, notes)
         survey = Survey(open_source(self._file, path, options, notes), path, options, notes)
         for reshape in (frames_of_long_table, oldest_first, frames_of_blocks):
             if source := reshape(survey, notes):

@@ -56,7 +56,7 @@ def frames_of_blocks(survey: Survey, notes: Notes) -> Source | None:
         for j in range(len(axes))
     }
     blocks = (block.select(LINE, **columns).explode(*columns) for block in survey.blocks())
-    return Source(list(axes), blocks, survey.source.decimal)
+    return Source(list(axes), blocks, survey.source.decimal, has_blocks=True)
 
 
 def refuse_sideways(survey: Survey) -> None:

@@ -22,4 +22,5 @@ class Source:
     is_labelled: bool = False  # whether each value comes with its name
     units: Mapping[str, float | None] = field(default_factory=dict)  # of times, in seconds
     time: int | None = None  # the time's column, if that is certain
+    has_blocks: bool = False  # whether each line held several rows
     period: float | None = None  # between frames, if they were made of a long table

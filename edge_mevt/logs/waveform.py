@@ -1,135 +1,138 @@
-"""A waveform file as a log whose channels are spectral bands."""
+"""A file of raw samples, whether a WAV, NumPy or MATLAB file or any table."""
 
+import math
+import re
 import textwrap
-import warnings
-from collections.abc import Iterator
-from fractions import Fraction
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
-import polars as pl
-from scipy import io, signal
 
-from edge_mevt.arrays import Floats
-from edge_mevt.errors import EdgeMevtError
-from edge_mevt.logs.bands import Recipe
-from edge_mevt.logs.corpus import read_corpus
-from edge_mevt.logs.folders import WAVEFORMS
-from edge_mevt.logs.notes import Notes
+from edge_mevt.errors import EdgeMevtError, NoReadings
+from edge_mevt.logs.columns import CHANNEL
 from edge_mevt.logs.options import ReadOptions
-from edge_mevt.logs.source import LINE, Source
+from edge_mevt.logs.reader import WAVEFORMS, Log
+from edge_mevt.logs.runs import Run, Splitter, is_break
+from edge_mevt.logs.signals import open_signals
+from edge_mevt.text import canonical
 
-_CHUNK = 1 << 20  # samples
-_SAME_RATE = 0.002
+_SAME_RATE = 0.03  # a sensor's own clock is out by as much, and a device does not resample
 
 
-def read_waveform(
-    path: Path, signal_name: str | None, sample_rate: float | None, options: ReadOptions
-) -> tuple[Floats, float]:
-    """One signal's samples, and their rate: as given, or else as the file says."""
-    if path.suffix.lower() in WAVEFORMS:
+class Waveform:
+    """Its axes are `options.channels` or else all its signals, at `options.needed_rate` if any."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self._options, self._samples_read = path, options, 0
+        self._table = None if path.suffix.lower() in WAVEFORMS else Log(path, options)
+        self.notes = self._table.notes if self._table else []
         try:
-            signals, own_rate = _read_binary(path)
-        except (FileNotFoundError, PermissionError, MemoryError):
+            if self._table:
+                wanted = set(map(canonical, options.channels))
+                columns = self._table.columns
+                names = [
+                    c.name * (c.role == CHANNEL or canonical(c.name) in wanted) for c in columns
+                ]
+            else:
+                self._signals = open_signals(path)
+                names = self._signals.names
+            self._chosen = self._choose(names)
+            self.axes = list(options.channels) or _shortened([names[j] for j in self._chosen])
+            self._own_rate = self._find_rate()
+        except BaseException:
+            self.__exit__()
             raise
-        except Exception as error:  # scipy's parsers raise almost anything on a damaged file
-            raise EdgeMevtError(f"{path} cannot be read as {path.suffix}: {error}") from None
-    else:
-        corpus = read_corpus([path], signal_name and [signal_name], options, keep_sparse=False)
-        samples = np.concatenate([recording.frames for recording in corpus.recordings])
-        signals, own_rate = dict(zip(corpus.names, samples.T, strict=True)), corpus.rate()
-    chosen = [name for name in signals if name.lower().endswith((signal_name or "").lower())]
-    if signal_name in signals:
-        chosen = [signal_name]
-    elif list(signals) == ["0"]:  # a lone signal without a name answers to any
-        chosen = ["0"]
-    if len(chosen) != 1:
-        if not signals:
-            raise EdgeMevtError(f"{path} holds no signal")
-        held = textwrap.shorten(", ".join(signals), 200, placeholder=" ...")
-        raise EdgeMevtError(f"{path} holds {held}: choose one with --waveform")
-    if not (rate := sample_rate or own_rate):
-        raise EdgeMevtError(f"{path} does not say its sample rate: give --sample-rate")
-    return signals[chosen[0]], rate
+        self.sample_rate = options.needed_rate or self._own_rate
 
+    def __enter__(self) -> Self:
+        return self
 
-def _read_binary(path: Path) -> tuple[dict[str, Floats], float | None]:
-    rate = None
-    if path.suffix.lower() == ".mat":
-        return dict(
-            _signals_in(io.loadmat(str(path), appendmat=False, simplify_cells=True), "")
-        ), None
-    if path.suffix.lower() == ".npy":
-        samples = np.lib.format.open_memmap(path, mode="r")
-    else:
-        with warnings.catch_warnings(action="ignore"):  # about chunks of metadata
-            rate, samples = io.wavfile.read(path)
-        if samples.dtype.kind != "f":  # full scale is 1, whatever the bit depth
-            full_scale = np.float32(2 ** (8 * samples.itemsize - 1))
-            samples = samples / full_scale - (samples.dtype.kind == "u")
-    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2) or not samples.size:
-        raise ValueError(f"it holds {samples.dtype} of shape {samples.shape}")
-    columns = samples.reshape(len(samples), -1)
-    columns = columns if columns.shape[0] >= columns.shape[1] else columns.T
-    return {str(j): columns[:, j] for j in range(columns.shape[1])}, rate
+    def __exit__(self, *exception: object) -> None:
+        if self._table:
+            self._table.__exit__()
 
+    @property
+    def bytes_read(self) -> int:
+        if self._table:
+            return self._table.bytes_read
+        return int(self._samples_read * self._signals.bytes_per_sample)
 
-def _signals_in(value: Any, name: str) -> Iterator[tuple[str, Floats]]:
-    """Vectors, the columns of matrices, and those inside structs and cells, as "rig.fan.2"."""
-    members: Any = ()
-    if isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.ndim == 1:
-        yield name, value
-    elif isinstance(value, dict):
-        members = value.items()
-    elif isinstance(value, io.matlab.mat_struct):
-        members = vars(value).items()
-    elif isinstance(value, list):
-        members = enumerate(value)
-    elif isinstance(value, np.ndarray) and value.ndim in (1, 2) and value.dtype.kind in "fiuO":
-        members = enumerate(value.T if len(value) > value.shape[-1] else value)
-    for key, member in members:
-        yield from _signals_in(member, f"{name}.{key}" if name else str(key))
+    def runs(self) -> Iterator[Run]:
+        runs = self._of_table(self._table) if self._table else self._of_signals()
+        if self._own_rate / self.sample_rate < 1 + _SAME_RATE:
+            return runs
+        from edge_mevt.logs.resampling import resampled
 
+        self.notes.append(f"resampled from {self._own_rate:g} to {self.sample_rate:g} Hz")
+        return resampled(runs, self._own_rate, self.sample_rate)
 
-def as_bands(
-    options: ReadOptions, recipe: Recipe, signal_name: str | None, sample_rate: float | None
-) -> ReadOptions:
-    """Options under which each file is read as a waveform, and resampled if need be."""
+    def _of_signals(self) -> Iterator[Run]:
+        splitter = Splitter(self._own_rate)
+        for samples, begins_clip in self._signals.read(self._chosen):
+            self._samples_read += len(samples)
+            yield replace(next(splitter.runs(samples)), after_break=begins_clip)
 
-    def open_bands(path: Path, notes: Notes) -> Source:
-        samples, rate = read_waveform(path, signal_name, sample_rate, options)
-        excess = rate / recipe.sample_rate
-        if excess < 1 - _SAME_RATE:  # the top bands would be empty, and miss any fault there
-            raise EdgeMevtError(
-                f"{path} is sampled at {rate:g} Hz, but the bands need {recipe.sample_rate:g}"
-            )
-        if len(samples) < recipe.size * max(excess, 1):
-            raise EdgeMevtError(
-                f"{path} lasts {len(samples) / rate:.3g} s, less than one FFT of "
-                f"{recipe.size} samples at {recipe.sample_rate:g} Hz"
-            )
-        if excess > 1 + _SAME_RATE:
-            up, down = Fraction(1 / excess).limit_denominator(1000 + int(excess)).as_integer_ratio()
-            samples = _resampled(np.asarray(samples, float), up, down)
-            notes.add(f"resampled from {rate:g} to {recipe.sample_rate:g} Hz")
-        return Source(["time [s]", *recipe.names], _blocks(samples, recipe))
+    def _of_table(self, table: Log) -> Iterator[Run]:
+        """A line that holds a block of samples is a clip."""
+        splitters: dict[str, Splitter] = {}
+        for block in table.blocks([table.columns[j] for j in self._chosen]):
+            for part in block.parts:
+                breaks = is_break(part.steps, part.periods, self._own_rate)
+                breaks |= table.has_blocks & (np.diff(block.lines[part.rows], prepend=0) != 0)
+                new = Splitter(self._own_rate, part.recording)
+                splitter = splitters.setdefault(part.recording, new)
+                yield from splitter.runs(block.frames[part.rows], breaks, part.steps)
 
-    return ReadOptions(source=open_bands)
-
-
-def _resampled(samples: Floats, up: int, down: int) -> Floats:
-    """About the median, so that an offset makes no step at the ends and a NaN stays local."""
-    finite = samples[np.isfinite(samples)]
-    return signal.resample_poly(samples - (np.median(finite) if finite.size else 0), up, down)
-
-
-def _blocks(samples: Floats, recipe: Recipe) -> Iterator[pl.DataFrame]:
-    for start in range(0, len(samples) - recipe.size + 1, _CHUNK):
-        frames = recipe.apply(np.asarray(samples[start : start + _CHUNK + recipe.hop], float))
-        first = start // recipe.hop
-        seconds = ((first + np.arange(len(frames))) * recipe.hop + recipe.size) / recipe.sample_rate
-        table = pl.DataFrame(
-            np.c_[seconds.round(9), frames], list(map(str, range(1 + recipe.bands))), orient="row"
+    def _choose(self, names: Sequence[str]) -> list[int]:
+        """By name, or the end of one; or in order, if either side has no names to go by."""
+        present, wanted = [j for j, name in enumerate(names) if name], self._options.channels
+        if not present:
+            raise NoReadings(f"{self.path} holds no signal")
+        chosen = [_answering(name, names) for name in wanted]
+        if all(len(found) == 1 for found in chosen):
+            return [found[0] for found in chosen] or present
+        has_names = not (_are_numbered(wanted) or _are_numbered([names[j] for j in present]))
+        if len(present) == len(wanted) and not (has_names and (self._table or wanted[1:])):
+            return present
+        held = textwrap.shorten(", ".join(filter(None, names)), 200, placeholder=" ...")
+        raise EdgeMevtError(
+            f"{self.path} holds {held}, where {', '.join(wanted)} should be: choose with --waveform"
         )
-        yield table.with_row_index(LINE, first + 1)
+
+    def _find_rate(self) -> float:
+        given, needed = self._options.sample_rate, self._options.needed_rate
+        rate = given or (self._table.rate if self._table else self._signals.sample_rate)
+        if not rate and (rate := self._options.usual_rate):
+            self.notes.append(f"took the sample rate to be the model's, {rate:g} Hz")
+        if not rate:
+            raise EdgeMevtError(f"{self.path} does not say its sample rate: give --sample-rate")
+        if not 0 < rate / (needed or rate) < 1e6 or rate == math.inf:
+            raise EdgeMevtError(
+                f"{self.path} cannot be taken from {rate:g} to {needed or rate:g} Hz"
+            )
+        if needed and rate / needed < 1 - _SAME_RATE:  # the top bands would miss any fault there
+            raise EdgeMevtError(
+                f"{self.path} is sampled at {rate:g} Hz, but the bands need {needed:g}: "
+                f"fit with --resample {rate:g}"
+            )
+        return rate
+
+
+def _answering(wanted: str, names: Sequence[str]) -> list[int]:
+    spelt, own = list(map(canonical, names)), canonical(wanted)
+    exact = [j for j, name in enumerate(spelt) if name == own]
+    return exact or [j for j, name in enumerate(spelt) if name and name.endswith(own)]
+
+
+def _are_numbered(names: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"x?\d+", name) for name in names)
+
+
+def _shortened(names: list[str]) -> list[str]:
+    """Without a serial number that all begin with, as X097_DE and X097_FE do in one file only."""
+    serials, rest = zip(
+        *(re.split(r"(?<=\d[_.])|$", name, maxsplit=1) for name in names), strict=True
+    )
+    return list(rest) if len(set(serials)) == 1 and all(rest) else names

@@ -30,6 +30,7 @@ HEADER, CHANNEL, PEAKS, POSTERIOR, VERDICT = (
 BOUNDS, SIGNAL, TEST, PREDICTOR = (
     _STRUCTS[name] for name in ("bounds", "signal", "test", "predictor")
 )
+FRONT_END = _STRUCTS["front_end"]
 KINDS = FEATURE["LEARN"] | FEATURE["PEAKS"]  # the features that say which detector a model is
 NEVER = 0xFFFFFFFF  # a limit on absence or repeats that is never reached
 FLOAT_MAX = 3e38  # the largest value that a model may hold

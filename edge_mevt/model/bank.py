@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from edge_mevt.arrays import Floats, Records
+from edge_mevt.arrays import Floats, Ints, Records
 from edge_mevt.model.abi import FLOAT_MAX, FORMAT, PREDICTOR, SIGNAL, TEST
 from edge_mevt.model.cursor import Cursor, column_bytes, float_bytes
 from edge_mevt.model.detectors.mixture import MixtureBody
@@ -50,18 +50,30 @@ class Bank:
         tests = np.zeros((len(SPANS), len(signals)), TEST)
         return cls(signals, tests, np.zeros(n, PREDICTOR), np.ones((n, K)))
 
-    def encode(self) -> bytes:
-        tables = b"".join(map(column_bytes, (self.signals, *self.tests, self.predictors)))
-        return tables + float_bytes(self.spreads) + (self.context.encode() if self.context else b"")
+    def encode(self, has_steps: bool) -> bytes:
+        kept = _stored(len(self.predictors), has_steps)
+        tables = self.signals[kept], *self.tests[:, kept], *[self.predictors] * has_steps
+        context = self.context.encode() if self.context else b""
+        return b"".join(map(column_bytes, tables)) + float_bytes(self.spreads) + context
 
     @classmethod
-    def decode(cls, cursor: Cursor, n: int, K: int, context: int, unfamiliar_level: float) -> Self:
-        count = len(Signals.of(n))
+    def decode(
+        cls, cursor: Cursor, n: int, K: int, has_steps: bool, context: int, unfamiliar_level: float
+    ) -> Self:
+        idle, kept = cls.idle(n), _stored(n, has_steps)
+        idle.signals[kept] = cursor.columns(SIGNAL, len(kept))
+        idle.tests[:, kept] = [cursor.columns(TEST, len(kept)) for _ in SPANS]
         return cls(
-            cursor.columns(SIGNAL, count),
-            np.stack([cursor.columns(TEST, count) for _ in SPANS]),
-            cursor.columns(PREDICTOR, n),
+            idle.signals,
+            idle.tests,
+            cursor.columns(PREDICTOR, n) if has_steps else idle.predictors,
             cursor.floats(n * K).reshape(n, K),
             MixtureBody.decode(cursor, context, K, 0) if context else None,
             unfamiliar_level,
         )
+
+
+def _stored(n: int, has_steps: bool) -> Ints:
+    """The signals that a file holds."""
+    signals = Signals.of(n)
+    return np.delete(np.arange(len(signals)), [] if has_steps else signals.step)

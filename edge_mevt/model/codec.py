@@ -15,6 +15,7 @@ from edge_mevt.model.detectors.body import Body
 from edge_mevt.model.detectors.learner import LearnerBody
 from edge_mevt.model.detectors.mixture import MixtureBody
 from edge_mevt.model.detectors.peaks import PeaksBody
+from edge_mevt.model.front_end import FrontEnd
 from edge_mevt.model.metadata import Metadata
 from edge_mevt.model.model import Model
 from edge_mevt.model.schema import from_json, to_json
@@ -44,7 +45,10 @@ def _sealed(model: Model, metadata: bytes) -> bytes:
     table, bank = model.table, model.bank
     parts = column_bytes(model.channels) + model.body.encode()
     parts += b"" if model.bounds is None else column_bytes(model.bounds)
-    parts += (bank.encode() if bank else b"") + float_bytes(table.values)
+    parts += (bank.encode(has_steps=not model.front_end) if bank else b"") + float_bytes(
+        table.values
+    )
+    parts += model.front_end.encode() if model.front_end else b""
     fields = {
         "magic": FORMAT["MAGIC"],
         "version": FORMAT["VERSION"],
@@ -84,18 +88,17 @@ def decode(data: bytes) -> Model:
     channels, body = cursor.columns(CHANNEL, n), kind.decode(cursor, n, K, header["learn"])
     bounds = cursor.columns(BOUNDS, n) if features & FEATURE["BOUNDS"] else None
     context = header["context"], header["unfamiliar_level"]
-    bank = Bank.decode(cursor, n, K, *context) if features & FEATURE["BANK"] else None
+    is_waveform = features & FEATURE["WAVEFORM"]
+    bank = (
+        Bank.decode(cursor, n, K, not is_waveform, *context) if features & FEATURE["BANK"] else None
+    )
+    spacing = ("table_origin", "table_scale", "knot_bits", "gumbel_location", "gumbel_scale")
+    table = Table(cursor.floats(header["knots"]), *(header[name] for name in spacing))
+    front_end = FrontEnd.decode(cursor) if is_waveform else None
     model = Model(
         channels,
         body,
-        Table(
-            cursor.floats(header["knots"]),
-            header["table_origin"],
-            header["table_scale"],
-            header["knot_bits"],
-            header["gumbel_location"],
-            header["gumbel_scale"],
-        ),
+        table,
         header["window"],
         header["rank"],
         header["alarm_level"],
@@ -104,8 +107,11 @@ def decode(data: bytes) -> Model:
         _metadata(cursor.rest(), n),
         bounds,
         bank,
+        front_end,
     )
-    if model.shape[:3] != (n, K, features):
+    if model.shape[:3] != (n, K, features) or len(model.axes) != (
+        front_end.axes if front_end else 0
+    ):
         raise ValueError("the header describes another model")
     return with_identity(model, header["identity"])
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edge_mevt.logs.bands import Recipe
 from edge_mevt.model.settings import PeakSettings, Settings
 
 
@@ -76,12 +75,20 @@ class Reading:
     missing_words: Sequence[str] = ()
     time: str | None = None
     by: str | None = None
-    bands: Recipe | None = None  # if the channels are the bands of a waveform,
-    waveform: str | None = None  # and that signal's name
+    signals: Sequence[str] = ()  # a waveform's axes
     time_unit: str | None = None
     series: str | None = None  # the column that names the sensor, in a long table,
     period: float | None = None  # and the time between the frames that were made of it
     axes: Sequence[str] = ()  # if each line was a block of frames
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Of the training waveforms, in decibels, by axis and by band of `fine_edges`."""
+
+    low: Sequence[Sequence[float]]  # 5% of the frames are below this,
+    median: Sequence[Sequence[float]]
+    high: Sequence[Sequence[float]]  # and 5% above this
 
 
 @dataclass(frozen=True)
@@ -102,3 +109,4 @@ class Metadata:
     least_score: float | None = None  # -ln density, in the readings' units, at a score of 0
     sensitivity: Sensitivity | None = None
     alias: Alias | None = None
+    spectrum: Spectrum | None = None

@@ -10,7 +10,6 @@ import numpy as np
 
 from edge_mevt.arrays import Records
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.logs.bands import Recipe
 from edge_mevt.model.bounds import open_bounds
 from edge_mevt.model.codec import with_identity
 from edge_mevt.model.cursor import Cursor
@@ -18,6 +17,7 @@ from edge_mevt.model.detectors.body import Body
 from edge_mevt.model.detectors.learner import LearnerBody
 from edge_mevt.model.detectors.mixture import MixtureBody
 from edge_mevt.model.detectors.peaks import PeaksBody
+from edge_mevt.model.front_end import FrontEnd
 from edge_mevt.model.metadata import (
     Alias,
     Evidence,
@@ -30,7 +30,7 @@ from edge_mevt.model.metadata import (
 )
 from edge_mevt.model.model import Model, plain_channels
 from edge_mevt.model.schema import from_json
-from edge_mevt.model.settings import PeakSettings, Settings
+from edge_mevt.model.settings import PeakSettings, Settings, check_count
 from edge_mevt.model.table import Table
 
 
@@ -75,11 +75,19 @@ def decode_format_1(data: bytes) -> Model:
     try:
         notes = json.loads(cursor.rest() or b"{}")
         metadata = _metadata(notes, Alias(header["checksum"], identity)) if notes else Metadata()
+        front_end = _front_end(**notes["bands"]) if notes.get("bands") else None
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise EdgeMevtError(f"the model's metadata is damaged: {error}") from None
     levels, latch = (header["alarm_level"], header["clear_level"]), header["features"] & _LATCH != 0
     model = Model(channels, body, table, header["window"], header["rank"], *levels, latch, metadata)
-    return with_identity(replace(model, bounds=_bounds(old)), identity)
+    return with_identity(replace(model, bounds=_bounds(old), front_end=front_end), identity)
+
+
+def _front_end(sample_rate: float, size: int, bands: int) -> FrontEnd:
+    """Bands of equal width, each the mean power of an unscaled FFT under a Hann window."""
+    check_count("size", size, 16, 1 << 16)
+    edges = 1 + np.arange(bands + 1) * (size // 2) // bands
+    return replace(FrontEnd.of(sample_rate, 1, edges), gains=1 / (4 * np.diff(edges)))
 
 
 def _bounds(old: Records) -> Records | None:
@@ -105,7 +113,7 @@ def _body(cursor: Cursor, header: dict[str, Any]) -> Body:
 
 
 def _metadata(notes: dict[str, Any], alias: Alias) -> Metadata:
-    promise, training, bands = notes["promise"], notes.get("training"), notes.get("bands")
+    promise, training = notes["promise"], notes.get("training")
     evidence = [promise[key] for key in ("low", "high", "episodes", "expected") if key in promise]
     reading = notes.get("reading", {})
     return Metadata(
@@ -122,8 +130,7 @@ def _metadata(notes: dict[str, Any], alias: Alias) -> Metadata:
             reading.get("missing_words", ()),
             reading.get("time"),
             reading.get("by"),
-            Recipe(bands["sample_rate"], bands["size"], bands["bands"]) if bands else None,
-            notes.get("waveform"),
+            [notes["waveform"]] if notes.get("waveform") else (),
         ),
         least_score=notes.get("least_score"),
         sensitivity=Sensitivity(offset=notes["sensitivity"]) if "sensitivity" in notes else None,

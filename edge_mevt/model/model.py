@@ -11,6 +11,7 @@ from edge_mevt.model.abi import CHANNEL, FEATURE, NEVER, Shape
 from edge_mevt.model.bank import Bank
 from edge_mevt.model.bounds import open_bounds
 from edge_mevt.model.detectors.body import Body
+from edge_mevt.model.front_end import FrontEnd
 from edge_mevt.model.metadata import Metadata, TargetRate
 from edge_mevt.model.settings import PeakSettings, Settings
 from edge_mevt.model.table import Table
@@ -38,13 +39,22 @@ class Model:
     metadata: Metadata = field(default_factory=Metadata)
     bounds: Records | None = None
     bank: Bank | None = None
+    front_end: FrontEnd | None = None
     # The identity is the CRC of all the above but metadata, XOR this. So a migrated model can
     # keep the identity that it had, and any change to it still gives a new one.
     identity_salt: int = 0
 
     @property
     def names(self) -> list[str]:
+        if self.front_end and not self.metadata.channels:
+            return self.front_end.channel_names(self.axes)
         return list(self.metadata.channels or numbered(len(self.channels)))
+
+    @property
+    def axes(self) -> list[str]:
+        """Of its raw samples, if it takes any."""
+        count = self.front_end.axes if self.front_end else 0
+        return list(self.metadata.reading.signals or numbered(count))
 
     @property
     def given_names(self) -> list[str] | None:
@@ -58,6 +68,8 @@ class Model:
     @property
     def rate(self) -> float | None:
         """Frames per second, if known."""
+        if self.front_end:
+            return self.front_end.frame_rate
         settings = self.metadata.settings
         return float(settings.rate) if settings and settings.rate else None
 
@@ -91,6 +103,7 @@ class Model:
             "CONTEXT": self.bank and self.bank.context,
             "RANK": self.rank > 1,
             "LATCH": self.latch,
+            "WAVEFORM": self.front_end,
         }
         features = self.body.feature + sum(FEATURE[name] for name in needs if needs[name])
         return Shape(len(self.channels), self.body.components, features, generic=False)

@@ -34,8 +34,9 @@ def from_json(kind: Any, value: Any) -> Any:
         fields = get_type_hints(kind)
         if hasattr(kind, "__post_init__"):  # it checks itself, and may allow more than its hints
             fields = {name: hint | object for name, hint in fields.items()}
-        if from_json(dict, value).keys() <= fields.keys():
-            return kind(**{name: from_json(fields[name], item) for name, item in value.items()})
+        given = {name: item for name, item in from_json(dict, value).items() if item is not None}
+        if given.keys() <= fields.keys():
+            return kind(**{name: from_json(fields[name], item) for name, item in given.items()})
     elif isinstance(value, {float: int | float, bool: int}.get(kind, kind)):
         return value
     raise TypeError(f"{value!r} is no {kind}")

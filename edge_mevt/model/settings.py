@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -203,6 +203,36 @@ class PeakSettings:
             1, 1, self.p, self.false_alarms, self.rate, missing=self.missing, hold=self.hold
         )
         return replace(shared, rate=self.rate and self.rate / self.set_size)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """For a front end. What is None is chosen."""
+
+    sample_rate: float
+    fft_size: int | None = None
+    bands: int | None = None
+
+    def __post_init__(self) -> None:
+        rate, size = self.sample_rate, self.fft_size
+        if not (isinstance(rate, Real) and 1e-9 <= rate < 1e10):
+            raise EdgeMevtError(
+                f"sample_rate must be positive, in samples per second, not {rate!r}"
+            )
+        if size is not None:
+            check_count("fft_size", size, FORMAT["MIN_FFT_SIZE"], FORMAT["MAX_FFT_SIZE"])
+            if int(size).bit_count() != 1:
+                raise EdgeMevtError(f"fft_size must be a power of two, not {size}")
+        if self.bands is not None:
+            check_count("bands", self.bands, 1, FORMAT["MAX_CHANNELS"])
+
+    @classmethod
+    def taken_from(cls, parameters: dict[str, Any]) -> "Recipe | None":
+        """Removes its own from a detector's. None without a sample rate."""
+        rate, size, bands = (parameters.pop(field.name, None) for field in fields(cls))
+        if rate is None and (size, bands) != (None, None):
+            raise EdgeMevtError("fft_size and bands are for raw samples: give sample_rate too")
+        return None if rate is None else cls(rate, size, bands)
 
 
 def channel_indices(channels: Any, names: Sequence[str]) -> list[int]:

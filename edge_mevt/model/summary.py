@@ -15,7 +15,7 @@ from edge_mevt.model.detectors.body import Rows
 from edge_mevt.model.metadata import Evidence, Training
 from edge_mevt.model.model import Model
 from edge_mevt.model.schema import to_json
-from edge_mevt.text import canonical, frame_count, percent, plural, rounded
+from edge_mevt.text import canonical, duration, frame_count, percent, plural, rounded
 
 _SETTLED = 30  # episodes; with this many the rate is known to about a third
 _LISTED = 8  # episodes
@@ -40,7 +40,7 @@ def smallest_faults(model: Model) -> dict[str, dict[str, float]]:
 def as_json(model: Model) -> dict[str, Any]:
     """What `--json` prints. Its keys are public, and do not follow the file's."""
     metadata, reading = model.metadata, to_json(model.metadata.reading)
-    bands = {key: reading.pop(key) for key in ("bands", "waveform")}
+    del reading["signals"]
     target = to_json(model.target)
     target |= target.pop("evidence") or {}
     measured = metadata.sensitivity
@@ -56,7 +56,7 @@ def as_json(model: Model) -> dict[str, Any]:
         "promise": {key: value for key, value in target.items() if value is not None},
         "training": to_json(metadata.training) or {},
         "reading": reading,
-        **(bands if metadata.reading.bands else {}),
+        **_front_end_as_json(model),
         **(density if metadata.least_score is not None else {}),
         "window": model.window,
         "rank": model.rank,
@@ -67,10 +67,23 @@ def as_json(model: Model) -> dict[str, Any]:
     }
 
 
+def _front_end_as_json(model: Model) -> dict[str, Any]:
+    if not (front := model.front_end):
+        return {}
+    bands = {"sample_rate": front.sample_rate, "size": front.size, "bands": front.bands}
+    signals = ",".join(model.metadata.reading.signals) or None
+    return {
+        "bands": bands | {"edges": front.edges.tolist()},
+        "axes": model.axes,
+        "waveform": signals,
+    }
+
+
 def summary_rows(
     model: Model, left_out: str = "", before: Model | None = None
 ) -> list[tuple[str, str]]:
-    rows = [("Channels", ", ".join(model.names))] + [("Not channels", left_out)] * bool(left_out)
+    rows = [*_features(model)] or [("Channels", ", ".join(model.names))]
+    rows += [("Not channels", left_out)] * bool(left_out)
     rows += [*_source(model), *model.body.summary_rows(model), *_channels(model)]
     return [*rows, *_sensitivity(model, before), *_target_rate(model), *_checks(model)]
 
@@ -80,6 +93,17 @@ def describe(model: Model, left_out: str = "", before: Model | None = None) -> s
         textwrap.fill(text, 100, initial_indent=f"{label:<14}", subsequent_indent=" " * 14)
         for label, text in summary_rows(model, left_out, before)
     )
+
+
+def _features(model: Model) -> Rows:
+    if front := model.front_end:
+        rate, hop = rounded(front.sample_rate, 6), duration(1 / front.frame_rate)
+        yield (
+            "Waveform",
+            f"{', '.join(model.axes)} at {rate} Hz; an FFT of {front.size} every {hop}",
+        )
+        each = "of each axis: " * (front.axes > 1)
+        yield "Channels", f"{each}{', '.join(front.channel_names([]))}; bands are in dB"
 
 
 def _source(model: Model) -> Rows:

@@ -47,6 +47,8 @@ class Kernel:
     init: Any
     push: Any
     push_many: Any
+    push_samples: Any
+    push_samples_i16: Any
     reset: Any
     inhibit: Any
     acknowledge: Any
@@ -54,6 +56,7 @@ class Kernel:
     restore_learnt: Any
     relearn: Any
     trace: Any
+    features: Any
 
     def __init__(self, code: bytes) -> None:
         llvm.initialize_native_target()

@@ -53,6 +53,20 @@ static int32_t score(const float *frame, packet *reply)
     return status;
 }
 
+#ifdef DEVICE_AXES
+/* The host sends too few samples for a second verdict. Without a first, its state is 0. */
+static int32_t take_samples(const float *samples, uint32_t count, packet *reply)
+{
+    edge_mevt_verdict verdict = { 0 };
+    uint32_t start = board_ticks();
+    int32_t made = device_push_samples(&state, samples, count, &verdict, 1);
+    reply->payload.words[1] = board_ticks() - start;
+    memcpy(reply->payload.words + 2, &verdict, sizeof verdict);
+    reply->length = 8 + sizeof verdict;
+    return made;
+}
+#endif
+
 static int32_t read_learnt(uint32_t offset, packet *reply)
 {
     static uint32_t learnt[DEVICE_STATE_SIZE / 4];
@@ -82,6 +96,12 @@ static int32_t serve(const packet *request, packet *reply)
         return length == 4 ? commit(first) : NOT_UNDERSTOOD;
     case PACKET_SCORE:
         return length == 4 * running[CHANNELS_WORD] ? score(request->payload.floats, reply) : NOT_UNDERSTOOD;
+#ifdef DEVICE_AXES
+    case PACKET_SAMPLES:
+        if (length % (4 * DEVICE_AXES))
+            return NOT_UNDERSTOOD;
+        return take_samples(request->payload.floats, length / (4 * DEVICE_AXES), reply);
+#endif
     case PACKET_RESET:
         return device_reset(&state);
     case PACKET_LEARNT:

@@ -16,7 +16,8 @@ enum packet_kind {
     PACKET_COMMIT,
     PACKET_SCORE,
     PACKET_RESET,
-    PACKET_LEARNT
+    PACKET_LEARNT,
+    PACKET_SAMPLES
 };
 
 /* Up to `length`, this is the packet as it is on the wire, for a little-endian CPU. */

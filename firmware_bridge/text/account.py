@@ -26,6 +26,7 @@ class Shortcut(NamedTuple):
 class Account:
     frames: list[Frame] = field(default_factory=list)  # of the latest lines
     asides: dict[int, Aside] = field(default_factory=dict)  # by the place of a frame among those
+    blocks: list[int] = field(default_factory=list)  # the places of those that begin a block
     counts: Counter[str] = field(default_factory=Counter)
     unused: Counter[str] = field(default_factory=Counter)  # values, by label
     last_misfit: str = ""  # what a line held, if it had values but no frame has come since

@@ -21,7 +21,7 @@ class Assembler:
     ) -> None:
         """`fields` names bare values, if they are not just `channels`.
 
-        `blocks` if any bare line may hold several frames, as one that ends in a space may.
+        `blocks` if any packet or bare line may hold several frames. A line ending in a space may.
         """
         self.account, self._blocks, self._labeller = Account(), blocks, Labeller()
         words = {word.lower() for word in missing_words}
@@ -35,10 +35,10 @@ class Assembler:
     def feed(self, records: Iterable[Record], final: bool = False) -> list[Frame]:
         """`final` if no more will come, so that a frame with holes need wait no longer."""
         account = self.account
-        account.frames, account.asides = [], {}
+        account.frames, account.asides, account.blocks = [], {}, []
         for record in records:
             if not isinstance(record, str):
-                self.bare.take_packet(record)
+                (self.bare.take_block if self._blocks else self.bare.take_packet)(record)
             elif (
                 (usual := account.shortcut)
                 and not self.labelled.waiting

@@ -39,6 +39,12 @@ class BareValues:
         if len(places) < len(values):
             self._account.leave(name for j, name in enumerate(names) if j not in places)
 
+    def take_block(self, values: Frame) -> None:
+        """One frame after another."""
+        width = len(values) if len(values) % len(self._sent) else len(self._sent)
+        for start in range(0, len(values), width):
+            self.take_packet(values[start : start + width])
+
     def take_header(self, line: str) -> bool:
         """If it names every channel, and not as a sentence might."""
         for separator in () if self._fields else ";,\t| ":
@@ -85,9 +91,8 @@ class BareValues:
             return
         is_numbers = 0 < len(values) == sum(map(bool, cells))
         if is_numbers and may_be_block and len(values) % len(self._sent) == 0:
-            readings = [Gauge().read(cell) or 0.0 for cell in values]
-            for start in range(0, len(values), len(self._sent)):
-                self.take_packet(readings[start : start + len(self._sent)])
+            self._account.blocks.append(len(self._account.frames))
+            self.take_block([Gauge().read(cell) or 0.0 for cell in values])
         elif is_numbers or reason == MISFIT:
             self._account.misfit(f"{len(cells)} values")
         elif any(cells):

@@ -10,7 +10,7 @@ from numba import from_dtype, int32, types
 from numba.extending import intrinsic, models, overload, register_model
 
 from kernels.support.build import COMPONENT_LANES, SIMD
-from kernels.support.lanes import Lanes, permute, where
+from kernels.support.lanes import Lanes, lanes_of, permute, where
 
 Pointer: TypeAlias = Any
 Record: TypeAlias = Any
@@ -29,6 +29,8 @@ as_bytes = _reinterpret(types.CPointer(types.uint8))
 as_shorts = _reinterpret(types.CPointer(types.uint16))
 as_words = _reinterpret(types.CPointer(types.int32))
 as_floats = _reinterpret(types.CPointer(types.float32))
+as_lanes = _reinterpret(types.CPointer(lanes_of(types.float32, COMPONENT_LANES)))
+as_signed_shorts = _reinterpret(types.CPointer(types.int16))
 
 
 class _Reference(types.Record):

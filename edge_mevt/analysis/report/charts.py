@@ -52,6 +52,11 @@ def envelope(low: Floats, high: Floats, axis: Axis) -> str:
     return "".join(paths)
 
 
+def line(values: Floats, axis: Axis) -> str:
+    x, known = (np.arange(len(values)) + 0.5) / len(values), ~np.isnan(values)
+    return f"M{_points(x[known], axis.share(values[known]))}" if known.any() else ""
+
+
 def shading(mask: Mask) -> str:
     edges = (np.array(runs(mask)).T / len(mask) * WIDTH).round(1)
     return "".join(

@@ -10,6 +10,7 @@ import numpy as np
 from edge_mevt.analysis.episodes import ABNORMAL, EPISODE_TITLES, Tally, episode_row, headline
 from edge_mevt.analysis.report import charts
 from edge_mevt.analysis.report.digest import Digest
+from edge_mevt.analysis.report.spectra import Spectra, fine_front_end
 from edge_mevt.analysis.scanning import when
 from edge_mevt.arrays import Floats
 from edge_mevt.logs.reader import Block
@@ -25,6 +26,7 @@ from edge_mevt.text import percent, render, rounded
 _TEMPLATE = Path(__file__).with_name("report.html.j2")
 _CHARTED, _LISTED = 12, 100  # recordings with charts, and episodes in a table
 _TRACES = 120  # in all, so that the page stays light
+_FEATURES = 4  # that are charted below a spectrogram
 
 
 class Report:
@@ -32,6 +34,7 @@ class Report:
         self._model, self._context = model, with_role(model.any_bounds, "CONTEXT")
         self._recordings: dict[tuple[str, str], tuple[Digest, Tally]] = {}
         self._notes: list[str] = []
+        self.fine, self._spectra = fine_front_end(model), dict[Digest, Spectra]()
 
     def add(self, file: str, block: Block, verdicts: Verdicts, tallies: dict[str, Tally]) -> None:
         for part in block.parts:
@@ -43,6 +46,9 @@ class Report:
             digest, tally = self._recordings[file, part.recording]
             own = Verdicts(verdicts.records[part.rows])
             digest.add(block.frames[part.rows], own, tally.episodes, partial(when, block, part))
+            if self.fine and block.spectra is not None:
+                spectra = self._spectra.setdefault(digest, Spectra(self.fine))
+                spectra.add(block.spectra, own.alarm, digest.step)
 
     def note(self, file: str, notes: Sequence[str]) -> None:
         self._notes += [f"{file}: {note}" for note in notes]
@@ -55,7 +61,8 @@ class Report:
             (sum(own.values()) for own in shares.values()), np.zeros(len(self._model.names))
         )
         telling = np.lexsort(np.array([self._context, -blame])).tolist()
-        shown = sorted(telling[: max(_TRACES // len(charted) - 1, 2)])
+        most = _FEATURES if self.fine else _TRACES
+        shown = sorted(telling[: np.clip(_TRACES // len(charted) - 1, 2, most)])
         return render(
             _TEMPLATE,
             model_name=model_name,
@@ -142,6 +149,7 @@ class Report:
                 for state in ABNORMAL
                 if state != State.UNFAMILIAR or self._context.any()
             },
+            "spectra": self._spectra[digest].charts(self._model) if self.fine else [],
             "traces": traces,
             "times": [
                 (round(100 * i / count, 1), digest.times[i])
@@ -154,7 +162,7 @@ class Report:
     def _region(self, telling: list[int], digests: Sequence[Digest]) -> dict[str, Any] | None:
         # A channel that is judged against a baseline has no fixed place in a plane.
         fixed = [j for j in telling if not self._model.any_bounds["follow"][j]]
-        if len(fixed) < 2 or not isinstance(self._model.body, MixtureBody):
+        if self.fine or len(fixed) < 2 or not isinstance(self._model.body, MixtureBody):
             return None
         samples = np.concatenate(
             [
