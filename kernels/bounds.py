@@ -12,7 +12,7 @@ from kernels.density import HUGE, ONE, ZERO, clip, greater, lesser
 from kernels.intake import NAN, UNSCORED
 from kernels.keys import channel_of, key_of, larger, score_of
 from kernels.layout import Model, State, abi, as_bounds, as_watch, built_with
-from kernels.support.build import SIMD, inlined
+from kernels.support.build import SIMD, inlined, is_generic
 from kernels.support.lanes import Int, Real, any_lane, bits, preceding
 from kernels.support.memory import Pointer, Record, anchored, at
 
@@ -43,7 +43,8 @@ def open_channel(model: Model, state: State, j: Int) -> tuple[Record, Record]:
 
 @inlined
 def has_baseline(bounds: Record) -> bool:
-    return bits(bounds.follow[0]) > 0
+    """A waveform has none, since wear is a slow drift."""
+    return (is_generic() or not built_with(abi.WAVEFORM)) and bits(bounds.follow[0]) > 0
 
 
 @inlined

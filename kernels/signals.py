@@ -106,11 +106,12 @@ def residuals(component: Component, spreads: Pointer, y: Pointer, r: Pointer) ->
     """Each channel's distance from its mean given the others: W'W (y - mean), in its own σ."""
     z = scratch(y[0], max_channels())
     whiten(component, y, z)
+    for i in range(component.n):  # row by row, as W is stored
+        whitened, z[i] = z[i], W(component, i, i) * z[i]
+        for j in range(i):
+            z[j] = z[j] + W(component, i, j) * whitened
     for j in range(component.n):
-        total = W(component, j, j) * z[j]
-        for i in range(int32(j + 1), component.n):
-            total = total + W(component, i, j) * z[i]
-        z[j] = total * pick(spreads, int32(j * component.K), component.K, component.chosen)
+        z[j] = z[j] * pick(spreads, int32(j * component.K), component.K, component.chosen)
     for j in range(component.n):
         r[j] = z[j]
 

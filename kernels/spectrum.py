@@ -13,8 +13,18 @@ from kernels.elementary import log, sqrt
 from kernels.fourier import Complex, evaluate, fold, get, put
 from kernels.intake import NAN
 from kernels.layout import FRONT_END_WORDS, as_front_end
-from kernels.support.build import inlined, rolled
-from kernels.support.lanes import Int, Real, every_lane, like, magnitude, to_float, where
+from kernels.support.build import SIMD, inlined, rolled
+from kernels.support.lanes import (
+    Int,
+    Real,
+    any_lane,
+    every_lane,
+    like,
+    magnitude,
+    rarely,
+    to_float,
+    where,
+)
 from kernels.support.memory import Pointer, as_bytes, as_floats, at
 
 _INFINITY, _HALF = float32(inf), float32(0.5)
@@ -119,7 +129,13 @@ def fold_windowed(
 def with_pair(moments: Moments, a: Real, b: Real) -> Moments:
     """Of squares."""
     squares, fourths, peak = moments
-    return Moments(squares + (a + b), fourths + (a * a + b * b), greater(b, greater(a, peak)))
+    return Moments(squares + (a + b), fourths + (a * a + b * b), raised(raised(peak, a), b))
+
+
+@inlined
+def raised(peak: Real, x: Real) -> Real:
+    """A new peak is rare, so a scalar is quicker to branch."""
+    return greater(x, peak) if SIMD or rarely(any_lane(x > peak)) else peak
 
 
 @inlined

@@ -41,10 +41,11 @@ class Features:
     spectrum: Spectrum | None = None
 
     def suit(self, settings: Any) -> Any:
-        """Wear is a slow drift, so no baseline may follow it unasked."""
         if settings.missing is not None:
             raise EdgeMevtError("a waveform has no reading that means missing: use NaN or a word")
-        if isinstance(settings, Settings) and isinstance(settings.drift, str):
+        if isinstance(settings, Settings):
+            if not isinstance(settings.drift, str):
+                raise EdgeMevtError("a waveform takes no drift: wear would pass for it")
             settings = replace(settings, drift="off")
         return replace(settings, rate=self.front_end.frame_rate)
 

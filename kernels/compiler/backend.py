@@ -160,6 +160,9 @@ def build(
     _refuse_doubles_and_varying_stacks(module)
     is_cortex_m = target["triple"].startswith("thumb")
     if is_cortex_m:
+        preheaders = llvm.create_new_module_pass_manager()  # where a loop's entries can be counted
+        preheaders.add_loop_simplify_pass()
+        preheaders.run(module, llvm.create_pass_builder(machine, tuning))
         module = llvm.parse_assembly(mark_loops(str(module), heap_depth))
         llvm.set_option("", "-print-after=stack-frame-layout")  # the last pass but the printer
     code, stack, listing = emit_and_measure(machine, module, simd)

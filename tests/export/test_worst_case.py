@@ -47,6 +47,15 @@ def test_other_builds(tmp_path, n, target, capacity):
     assert worst_found(chip, FRAMES[:, :n], 60) <= made.worst_instructions
 
 
+@pytest.mark.parametrize(("K", "capacity"), [(1, None), (3, None), (2, Capacity(20, 2, 30))])
+def test_it_stays_close_where_loops_are_not_unrolled(tmp_path, K, capacity):
+    frames = noise(1500, 20)
+    model = NoveltyDetector(components=K).fit(frames).model
+    chip, made = our_chip(model, tmp_path, capacity=capacity)
+    worst = worst_found(chip, frames, 20)
+    assert worst <= made.worst_instructions < (8 if capacity else 3) * worst
+
+
 def test_export_states_it_for_cortex_m_alone(cli, tmp_path):
     standard(2).save(model := tmp_path / "m.mevt")
     said = cli("export", model, "--target", "cortex-m4f", "-o", tmp_path / "out", "--json").out
