@@ -36,11 +36,11 @@ def check_tools(target: str) -> None:
         raise BridgeError(f"emulation needs {' and '.join(missing)}: sudo apt install {packages}")
 
 
-def build(target: str, gcc: str, export: Path, extra: Sequence[str] = ()) -> Path:
-    """Links the firmware around the export in a folder, and returns the program."""
+def build(target: str, gcc: str, export: Path, firmware: Path = FIRMWARE, extra: Sequence[str] = ()) -> Path:
+    """Links a folder of firmware with the export in another, and returns the program."""
     boards, program = FIRMWARE / "boards", export / "firmware.elf"
-    sources = [*sorted(FIRMWARE.glob("*.c")), boards / "startup.c", boards / BOARDS[target][0]]
-    sources += [export / f"{EXPORT_NAME}_detector.c", export / f"lib{EXPORT_NAME}_kernel.a"]
+    sources = [*sorted(firmware.glob("*.c")), boards / "startup.c", boards / BOARDS[target][0]]
+    sources += [*export.glob("*_detector.c"), *export.glob("lib*_kernel.a")]
     flags = ["-std=c99", "-O2", "-Wall", "-Wextra", "-nostartfiles", "--specs=nano.specs"]
     paths = [f"-I{FIRMWARE}", f"-I{export}", f"-T{boards / 'memory.ld'}", f"-o{program}"]
     done = subprocess.run(

@@ -43,7 +43,7 @@ def emulated(model: Model, target: str, extra: Sequence[str] = ()) -> Iterator[s
     emulator.check_tools(target)
     with tempfile.TemporaryDirectory() as folder:
         bundle(model, target, emulator.EXPORT_NAME).write(Path(folder))
-        program = emulator.build(target, find_target(target)["gcc"], Path(folder), extra)
+        program = emulator.build(target, find_target(target)["gcc"], Path(folder), extra=extra)
         with emulator.booted(target, program) as port:
             yield port
 
