@@ -1,39 +1,22 @@
-"""The peak detector and the blank Gaussian: true rates, real bearings, and memory.
-
-All but the bearings and the fan is simulated. See docs/learning.md.
-"""
+"""The peak detector and the blank Gaussian: true rates on simulated data, and memory."""
 
 from collections.abc import Callable, Iterator
-from itertools import product
-from typing import Any
 
 import numpy as np
-from scipy import io, signal, stats
+from scipy import stats
 
 from benchmarks.tables import print_table
 from edge_mevt import NoveltyDetector, PeakDetector
-from edge_mevt.arrays import Floats, Mask, runs
+from edge_mevt.arrays import Floats
 from edge_mevt.export.bundle import bundle
-from edge_mevt.logs.bands import Recipe
 from edge_mevt.stats.peaks import Posterior, top_values
 from edge_mevt.stats.published import classical_gumbel
-from tests.references.datasets import data_files
 from tests.references.simulated import noise
 
 P = 0.01
 SET = 10  # frames
 METHODS = [(method, tail) for tail in ("published", "heldout") for method in ("subsample", "bayes")]
 METHOD_NAMES = ["subsample, published", "bayes, published", "subsample", "bayes (default)"]
-FAULTS = {"inner race": "IR007_0.mat", "ball": "B007_0.mat", "outer race": "OR007@6_0.mat"}
-LIVES = ("1_2", "2_1", "2_6", "3_1", "3_3")
-RATES: dict[str, dict[str, Any]] = {
-    "default: 1 an hour": {},
-    "p = 0.01": {"p": P},
-    "p = 0.001": {"p": 1e-3},
-    "1 a year": {"false_alarms": "1/year"},
-    "subsample, 1 an hour": {"method": "subsample"},
-    "published, p = 0.001": {"tail": "published"},
-}
 
 Rows = Iterator[list[object]]
 
@@ -105,58 +88,6 @@ def neighbours(fits: int = 10) -> Rows:
         yield [name, *np.median(least, axis=0)]
 
 
-def bearing(file: str, decimation: int = 1) -> Floats:
-    """The drive end's bands, at 12 kHz."""
-    variables = io.loadmat(data_files(f"cwru_bearing/{file}")[0])
-    samples = next(v for name, v in variables.items() if name.endswith("DE_time")).ravel()
-    return Recipe(12_000).apply(signal.resample_poly(samples, 1, decimation, padtype="mean"))
-
-
-def bearings() -> Rows:
-    first, second = np.array_split(bearing("Normal_0.mat", 4), 2)  # this one is at 48 kHz
-    records = [second[1:], *map(bearing, FAULTS.values())]  # no sample is in both halves
-    for name, settings in RATES.items():
-        detector = PeakDetector(rate=12_000 / 128, **settings).fit(first)
-        yield [name, *(sets_in_alarm(detector.scan(frames).alarm) for frames in records)]
-
-
-def sets_in_alarm(alarm: Mask) -> str:
-    return f"{alarm[SET - 1 :: SET].sum()} of {len(alarm) // SET}"
-
-
-def lives() -> Rows:
-    """Each bearing is learnt from the first 30% of its snapshots, and the rest run end to end."""
-    recipe = Recipe(25_600)
-    for name, axis in product(LIVES, range(2)):
-        life = np.load(data_files(f"femto/Bearing{name}.npz")[0])
-        snapshots = np.array([recipe.apply(x) for x in life["x_mg"][..., axis].astype(float)])
-        learnt, half = len(snapshots) * 3 // 10, len(snapshots) // 2
-        minutes_left = (life["t_s"][-1] - life["t_s"]) / 60
-        row = [name, ("horizontal", "vertical")[axis], round(minutes_left[0])]
-        for tail in ("heldout", "published"):
-            detector = PeakDetector(tail=tail, rate=recipe.sample_rate / recipe.hop)
-            result = detector.fit(list(snapshots[:learnt])).scan(np.concatenate(snapshots[learnt:]))
-            alarm = result.alarm.reshape(len(snapshots) - learnt, -1).any(axis=1)
-            warning = f"{minutes_left[learnt + runs(alarm)[0][-1]]:.1f}" if alarm[-1] else "missed"
-            row += [f"{alarm[: half - learnt].sum()} of {half - learnt}", warning]
-        yield row
-
-
-def fan() -> Rows:
-    """A set from each clip, of 16 bands for each of 3 axes. Half the healthy clips are learnt."""
-    recipe = Recipe(200, 32)
-
-    def clips(name: str) -> Floats:
-        samples = np.load(data_files(f"ceiling_fan/fan_0_{name}_weight.npz")[0])["x"].astype(float)
-        return np.array([np.hstack([recipe.apply(x)[:SET] for x in clip.T]) for clip in samples])
-
-    for speed in ("low", "high"):
-        first, second = map(np.concatenate, np.array_split(clips(f"{speed}_0"), 2))
-        detector = PeakDetector(rate=recipe.sample_rate / recipe.hop).fit(first)
-        records = second, np.concatenate(clips(f"{speed}_1"))
-        yield [speed, *(sets_in_alarm(detector.scan(frames).alarm) for frames in records)]
-
-
 def blank_rates(streams: int = 1000, window: int = 30) -> Rows:
     """Each stream learns afresh, then gives 3,000 windows."""
     cases = {
@@ -210,12 +141,6 @@ def main() -> None:
         ["the other channel", "p = 0.001", "p = 1e-5"],
         neighbours(),
     )
-    print_table(
-        "CWRU bearings: sets in alarm", ["settings", "healthy, second half", *FAULTS], bearings()
-    )
-    outcomes = ["early alarms", "warning", "early alarms, published", "warning, published"]
-    print_table("FEMTO bearings, in minutes", ["bearing", "axis", "life", *outcomes], lives())
-    print_table("Ceiling fan: sets in alarm", ["speed", "healthy", "weighted"], fan())
     print_table(
         f"Blank Gaussian: observed over target rate at p = {P}, simulated",
         ["frames", "learnt from", "2 channels", "6 channels"],

@@ -36,7 +36,9 @@ def record(name: str, seconds: int, shaft: float, fault_from: float = np.inf) ->
     ringing = np.exp(-4 * (3.6 * shaft * t % 1)) * np.sin(2 * np.pi * RESONANCE * t)
     noise = np.random.default_rng(list(name.encode())).normal(size=harmonics.shape)
     samples = (shaft / 150) ** 2 * harmonics + (0.002 + shaft / 4000) * noise
-    soundfile.write(name, samples + [0.01, 0.01, 0.06] * ringing * (t >= fault_from), RATE, "PCM_16")
+    soundfile.write(
+        name, samples + [0.01, 0.01, 0.06] * ringing * (t >= fault_from), RATE, "PCM_16"
+    )
 
 
 def run_firmware(recording: str) -> None:

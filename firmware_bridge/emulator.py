@@ -36,7 +36,9 @@ def check_tools(target: str) -> None:
         raise BridgeError(f"emulation needs {' and '.join(missing)}: sudo apt install {packages}")
 
 
-def build(target: str, gcc: str, export: Path, firmware: Path = FIRMWARE, extra: Sequence[str] = ()) -> Path:
+def build(
+    target: str, gcc: str, export: Path, firmware: Path = FIRMWARE, extra: Sequence[str] = ()
+) -> Path:
     """Links a folder of firmware with the export in another, and returns the program."""
     boards, program = FIRMWARE / "boards", export / "firmware.elf"
     sources = [*sorted(firmware.glob("*.c")), boards / "startup.c", boards / BOARDS[target][0]]

@@ -252,6 +252,11 @@ def open_model(words: Pointer) -> Model:
 
 
 @inlined
+def front_end_of(model: Model) -> Pointer:
+    return as_words(at(model.table, model.header.knots))
+
+
+@inlined
 def attach(words: Pointer, model_words: Pointer) -> None:
     store(at(words, _MODEL_SLOT), model_words)
 

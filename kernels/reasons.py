@@ -6,7 +6,16 @@ from numba import float32, int32
 
 from kernels.bank import tests_of
 from kernels.density import ONE, ZERO, greater
-from kernels.layout import Model, State, abi, as_bounds, has_steps, open_state
+from kernels.layout import (
+    Model,
+    State,
+    abi,
+    as_bounds,
+    as_front_end,
+    front_end_of,
+    has_steps,
+    open_state,
+)
 from kernels.signals import INSTANT, RESIDUAL, SLOW, STEP, joint_signal, open_bank, row
 from kernels.support.build import inlined, outlined
 from kernels.support.lanes import Int, Real
@@ -33,10 +42,14 @@ def blame_by_tests(words: Pointer, excesses: Pointer) -> Int:
     """The channel with the most excess, with its reason, unless it is mostly the joint test's."""
     model, state = open_state(words)
     n, blamed, most = model.n, int32(-1), ZERO
+    front, feature = as_front_end(front_end_of(model)), int32(0)
     for j in range(n):
         total = excesses[j] + excesses[int32(RESIDUAL * n + j)]
         if has_steps(model.header):
             total += excesses[int32(STEP * n + j)]
+        else:  # a band that is past its limit says more than the moments, which follow it
+            total = total if feature < front.bands else min(total, ONE)
+            feature = int32(feature + 1 if feature + 1 < front.features else 0)
         if total > most:
             blamed, most = j, total
     if blamed < 0 or most < min(ONE, excesses[joint_signal(model)]):

@@ -17,6 +17,7 @@ from kernels.layout import (
     abi,
     as_front_end,
     as_hop,
+    front_end_of,
     open_state,
 )
 from kernels.spectrum import FrontEnd, analyse, mean_of, open_front_end
@@ -28,7 +29,6 @@ from kernels.support.memory import (
     address,
     as_floats,
     as_lanes,
-    as_words,
     at,
     gather,
 )
@@ -42,11 +42,6 @@ class Buffers(NamedTuple):
     hop: Record
     means: Pointer  # of each axis's older half
     spare: Pointer  # and the halves follow
-
-
-@inlined
-def front_end_of(model: Model) -> Pointer:
-    return as_words(at(model.table, model.header.knots))
 
 
 @inlined

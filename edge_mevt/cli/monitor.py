@@ -29,6 +29,7 @@ def monitor(
     baud: ports.Baud = 115200,
     frames: ports.Frames = None,
     fields: ports.Fields = None,
+    axes: ports.Axes = None,
     timeout: Annotated[
         float | None,
         typer.Option(
@@ -44,11 +45,11 @@ def monitor(
         ports.signalled("SIGUSR1") as acknowledged,
         Receiver(ports.required(port), baud) as receiver,
     ):
-        reading, axes = detector.model.metadata.reading, detector.model.axes
+        reading, wanted = detector.model.metadata.reading, detector.model.axes or detector.channels
         source = FrameSource(
             receiver,
-            axes or detector.channels,
-            listed(fields),
+            wanted,
+            listed(axes or fields),
             reading.missing_words,
             bool(axes or reading.axes),
         )

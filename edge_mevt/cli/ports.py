@@ -21,6 +21,9 @@ Fields = Annotated[
     str | None,
     typer.Option(metavar="A,B", help="Names of the device's unlabelled values, in order."),
 ]
+Axes = Annotated[
+    str | None, typer.Option(metavar="X,Y,Z", help="As --fields, if they come in blocks.")
+]
 
 
 def required(port: str | None, what: str = "a port") -> str:

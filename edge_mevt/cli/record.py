@@ -30,9 +30,7 @@ def record(
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="Channels to keep. Default: all that come.")
     ] = None,
-    axes: Annotated[
-        str | None, typer.Option(metavar="X,Y,Z", help="As --fields, if samples come in blocks.")
-    ] = None,
+    axes: ports.Axes = None,
 ) -> None:
     """Write a device's readings to a timestamped log, until Ctrl-C."""
     check_outputs({RECORDING: output})

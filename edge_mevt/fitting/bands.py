@@ -12,7 +12,7 @@ from edge_mevt.model.front_end import MOMENTS
 _SIZES, SHORTEST_FFT = (512, 256, 128), 64  # chosen unasked. A longer one costs a device much RAM
 _ENOUGH_FRAMES = 150
 _LONGEST_FRAME = 1  # second
-_BANDS, _LEAST_BANDS = 16, 5  # of all axes together, and of each
+_BANDS, LEAST_BANDS = 16, 5  # of all axes together, and of each
 _NARROWEST = 2  # bins. One line fills that many under a Hann window
 _OCTAVE = 4  # dB: an octave's width counts as much against a band as this much unevenness
 
@@ -35,7 +35,7 @@ def band_count(asked: int | None, axes: int, size: int, has_moments: bool) -> in
             f"there can be 1 to {most} bands, not {asked}: a model has up to "
             f"{FORMAT['MAX_CHANNELS']} channels, and a band at least {_NARROWEST} bins"
         )
-    return asked or min(max(_BANDS // axes, _LEAST_BANDS), most)
+    return asked or min(max(_BANDS // axes, LEAST_BANDS), most)
 
 
 def best_edges(edges: Ints, decibels: Floats, count: int) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting.bands import SHORTEST_FFT, band_count, best_edges, fft_size_for
+from edge_mevt.fitting.bands import LEAST_BANDS, SHORTEST_FFT, band_count, best_edges, fft_size_for
 from edge_mevt.fitting.training import Recording
 from edge_mevt.logs.runs import Run
 from edge_mevt.model.abi import FORMAT
@@ -79,13 +79,11 @@ def features_of(
 
 
 def blank_features(axes: Sequence[str], recipe: Recipe) -> Features:
-    """With no data, the rate rests on Gaussian features: wide bands, and no moments."""
+    """With no data, the rate rests on Gaussian features: a few wide bands, and no moments."""
     _check_axes(axes)
     size = recipe.fft_size or fft_size_for(recipe.sample_rate)
-    count = band_count(recipe.bands, len(axes), size, False)
     fine = fine_edges(size, _BLANK_NARROWEST)
-    if not recipe.bands:
-        count = min(count, len(fine) - 1)
+    count = band_count(recipe.bands or min(LEAST_BANDS, len(fine) - 1), len(axes), size, False)
     fine = fine if count < len(fine) else fine_edges(size)
     edges = best_edges(fine, np.zeros((1, len(fine) - 1)), count)
     front_end = FrontEnd.of(recipe.sample_rate, len(axes), edges)

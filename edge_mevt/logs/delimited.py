@@ -18,10 +18,16 @@ from firmware_bridge.text.cells import is_number, squeezed
 from firmware_bridge.text.lines import TAIL, is_cut_off
 from firmware_bridge.text.rows import MISFIT, TEXT
 
+MAX_COLUMNS = 4096
 _MISFITS = 0.05  # the share of lines that may be damaged, before the layout itself is in doubt
 
 
 def delimited_source(layout: Layout, blocks: Iterator[str], path: Path, notes: Notes) -> Source:
+    if len(layout.names) > MAX_COLUMNS:
+        raise EdgeMevtError(
+            f"{path} has {len(layout.names):,} columns; the limit is {MAX_COLUMNS:,}, unless each "
+            "line is a block of frames: then give --axes"
+        )
     for remark in layout.remarks:
         notes.add(remark)
     *preamble, rest = next(blocks).split("\n", layout.first_row)

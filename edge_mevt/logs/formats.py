@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from edge_mevt.errors import NoReadings
+from edge_mevt.logs.blocks import block_axes, block_source
 from edge_mevt.logs.delimited import delimited_source
 from edge_mevt.logs.layout import find_layout, table_after_settings
 from edge_mevt.logs.notes import Notes
@@ -36,4 +37,6 @@ def open_source(file: io.BufferedReader, path: Path, options: ReadOptions, notes
     if not layout and not (separator or options.by or options.series) and is_capture(lines):
         return terminal_source(lines, blocks, path, options, notes)
     layout = layout or find_layout(lines, path, separator, decimal)
+    if axes := block_axes(layout, options):
+        return block_source(layout, axes, blocks, path, notes)
     return delimited_source(layout, blocks, path, notes)

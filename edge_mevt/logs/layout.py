@@ -13,7 +13,6 @@ from edge_mevt.logs.shapes import Row, best_separator, spread, usual_kinds
 from edge_mevt.text import plural
 from firmware_bridge.text.cells import PADDING, decimal_mark
 
-MAX_COLUMNS = 4096
 _RUN = 10  # lines that look like rows, to end a preamble
 _TITLES = 30  # lines above the first row that may be the header
 _LIKE_A_ROW = re.compile(r"""[\s,;|"'\[]*[-+]?\.?\d|[^:=]*[,;\t|].*\d:\d\d""")
@@ -27,6 +26,7 @@ class Layout:
     first_row: int  # lines before the first row of readings
     decimal: str  # "" if no number shows it
     remarks: list[str]
+    is_all_numbers: bool
 
 
 def table_after_settings(
@@ -55,8 +55,6 @@ def find_layout(
     rows = [Row.of(line, mark) for line in sample]
     if not (usual := usual_kinds(rows)):
         raise NoReadings(f"{path} has no rows of numbers")
-    if len(usual) > MAX_COLUMNS:
-        raise EdgeMevtError(f"{path} has {len(usual):,} columns; the limit is {MAX_COLUMNS:,}")
     first = _first_row(lines, mark, usual, start)
     preamble = [line for line in lines[:first] if line.strip(PADDING + mark)]
     titles = [Row.of(line, mark) for line in preamble[-_TITLES:]]
@@ -81,7 +79,8 @@ def find_layout(
     if example:
         meaning = "decimal marks" if decimal == "," else "thousands separators"
         remarks.append(f"read commas as {meaning}")
-    return Layout(mark, names + [""] * (len(usual) - len(names)), units, first, decimal, remarks)
+    names += [""] * (len(usual) - len(names))
+    return Layout(mark, names, units, first, decimal, remarks, {"text", "time"}.isdisjoint(usual))
 
 
 def _drops_a_row(lines: list[str], layout: Layout) -> bool:

@@ -22,7 +22,7 @@ from edge_mevt.logs.gaps import frame_rate, usual_step
 from edge_mevt.logs.long import frames_of_long_table
 from edge_mevt.logs.notes import NUMBER, Notes
 from edge_mevt.logs.options import ReadOptions
-from edge_mevt.logs.reshaping import frames_of_blocks, oldest_first, refuse_sideways
+from edge_mevt.logs.reshaping import oldest_first, refuse_sideways
 from edge_mevt.logs.rows import Sieve
 from edge_mevt.logs.source import LINE
 from edge_mevt.logs.survey import Survey
@@ -145,7 +145,7 @@ class Log:
     def _surveyed(self) -> Survey:
         path, options, notes = self.path, self._options, self._notes
         survey = Survey(open_source(self._file, path, options, notes), path, options, notes)
-        for reshape in (frames_of_long_table, oldest_first, frames_of_blocks):
+        for reshape in (frames_of_long_table, oldest_first):
             if source := reshape(survey, notes):
                 return Survey(source, path, options, notes)
         if not options.channels:

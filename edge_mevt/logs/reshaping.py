@@ -1,6 +1,6 @@
-"""Tables whose rows are not frames in order: the newest may come first, or each be a block."""
+"""Tables whose rows are not frames in order: the newest may come first, or lie sideways."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +12,10 @@ from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.columns import CHANNEL, with_role
 from edge_mevt.logs.gaps import runs_backwards
 from edge_mevt.logs.notes import Notes
-from edge_mevt.logs.source import LINE, Source
+from edge_mevt.logs.source import Source
 from edge_mevt.logs.survey import Survey
 from edge_mevt.text import plural
-
-WIDE = 64  # columns; no model has more channels
+from firmware_bridge.text.bare import WIDE
 
 
 def oldest_first(survey: Survey, notes: Notes) -> Source | None:
@@ -34,29 +33,6 @@ def _reversed(blocks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             files.append(Path(folder, str(number)))
             block.reverse().write_parquet(files[-1], compression="lz4")
         yield from map(pl.read_parquet, reversed(files))
-
-
-def frames_of_blocks(survey: Survey, notes: Notes) -> Source | None:
-    """None unless each line is a run of frames, x0 y0 x1 y1 ..., as NanoEdge logs them."""
-    options, keys = survey.options, [c.key for c in survey.columns if c.role != "empty"]
-    if survey.has_header or survey.time:
-        return None
-    axes: Sequence[str] = options.axes
-    if not axes and len(keys) > WIDE and not set(options.channels) <= set(survey.names):
-        axes = options.channels
-    if not axes:
-        return None
-    if len(keys) % len(axes):
-        raise EdgeMevtError(
-            f"{survey.path} has {len(keys)} values to a line, which {len(axes)} axes do not divide"
-        )
-    notes.add(f"took each line as {plural(len(keys) // len(axes), 'frame')}")
-    columns = {
-        str(j): pl.concat_list(pl.col(keys[j :: len(axes)]).cast(pl.String))
-        for j in range(len(axes))
-    }
-    blocks = (block.select(LINE, **columns).explode(*columns) for block in survey.blocks())
-    return Source(list(axes), blocks, survey.source.decimal, has_blocks=True)
 
 
 def refuse_sideways(survey: Survey) -> None:

@@ -41,5 +41,5 @@ class Splitter:
                 self._lost += steps[start] - 1 / self._rate
             if stop > start:
                 seconds = self._count / self._rate + self._lost
-                yield Run(samples[start:stop], seconds, i > 0, self._recording)
                 self._count += stop - start
+                yield Run(samples[start:stop], seconds, i > 0, self._recording)

@@ -34,7 +34,8 @@ def from_json(kind: Any, value: Any) -> Any:
         fields = get_type_hints(kind)
         if hasattr(kind, "__post_init__"):  # it checks itself, and may allow more than its hints
             fields = {name: hint | object for name, hint in fields.items()}
-        given = {name: item for name, item in from_json(dict, value).items() if item is not None}
+        items = from_json(dict, value).items()  # an unknown key is harmless if it says nothing
+        given = {name: item for name, item in items if name in fields or item is not None}
         if given.keys() <= fields.keys():
             return kind(**{name: from_json(fields[name], item) for name, item in given.items()})
     elif isinstance(value, {float: int | float, bool: int}.get(kind, kind)):

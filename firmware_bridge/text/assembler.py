@@ -49,7 +49,7 @@ class Assembler:
                 if usual.stamp:
                     account.asides[len(account.frames)] = {STAMP: float(found[usual.stamp])}
                 account.frames.append([float(found[group]) for group in usual.groups])
-            else:
+            elif not self.bare.take_long_block(record):
                 self._take(record)
         if final:
             self.labelled.flush()

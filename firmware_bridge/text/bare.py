@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from firmware_bridge.text.account import PLAIN, Account, Aside, Frame, Shortcut
 from firmware_bridge.text.cells import Gauge, canonical, kind_of
@@ -10,6 +11,7 @@ from firmware_bridge.text.rows import BLANK, MISFIT, TEXT
 from firmware_bridge.text.table import Table, cells_of, header_of
 
 _DOUBTS = 3  # rows
+WIDE = 64  # values; no model has more channels
 
 
 class BareValues:
@@ -41,9 +43,27 @@ class BareValues:
 
     def take_block(self, values: Frame) -> None:
         """One frame after another."""
-        width = len(values) if len(values) % len(self._sent) else len(self._sent)
-        for start in range(0, len(values), width):
-            self.take_packet(values[start : start + width])
+        width = len(self._sent)
+        if len(values) % width:
+            self.take_packet(values)
+            return
+        self._account.frames += map(
+            list, zip(*(values[i::width] for i in self._order), strict=True)
+        )
+        for j in set(range(width)) - set(self._order):
+            self._account.leave([self._sent[j]] * (len(values) // width))
+
+    def take_long_block(self, line: str) -> bool:
+        """A line of more plain numbers than any model has channels, unless they are numbered."""
+        row = max(WIDE, len(self._sent), 1 + max(self._numbers, default=0))
+        for separator in (",", None, ";") if len(line) > 2 * row and not self.table else ():
+            with suppress(ValueError):
+                values = list(map(float, line.strip(" ,;").split(separator)))
+                if len(values) > row:
+                    self._account.blocks.append(len(self._account.frames))
+                    self.take_block(values)
+                    return True
+        return False
 
     def take_header(self, line: str) -> bool:
         """If it names every channel, and not as a sentence might."""

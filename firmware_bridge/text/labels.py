@@ -114,7 +114,7 @@ def named_row(line: str) -> list[Field]:
     """A row whose one word names its numbers: "GYR,1,2,3", "temp 21.5" or a long table's."""
     cells = cells_of(line)[0]
     kinds = ["time" if re.fullmatch(_EPOCH, cell) else kind_of(cell) for cell in cells]
-    own = {kind: [c for c, k in zip(cells, kinds, strict=True) if k == kind] for kind in kinds}
+    own = {kind: [c for c, k in zip(cells, kinds, strict=True) if k == kind] for kind in set(kinds)}
     values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind not in ("text", "time")]
     if not (any(values) and 0 < len(own.get("text", ())) < 3):
         return []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-MAX_LINE = 1 << 16  # bytes
+MAX_LINE = 1 << 18  # bytes, which is room for a block of 6 axes by 4,096 samples
 TAIL = 20  # lines that show what a whole last line looks like
 
 GARBLED = re.compile(r"[\x00-\x08\x0b-\x1f]")

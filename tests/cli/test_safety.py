@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 from edge_mevt import NoveltyDetector, load
 from edge_mevt.logs.options import ReadOptions
-from edge_mevt.logs.waveform import read_waveform
+from edge_mevt.logs.waveform import Waveform
 from tests.firmware_bridge.bench import TIMEOUT, started, until, vitals_model
 from tests.references.simulated import noise
 
@@ -106,8 +106,10 @@ def test_a_closed_pipe_is_no_failure(folder, command):
 
 
 def test_signals_inside_a_struct(tmp_path):
-    savemat(tmp_path / "a.mat", {"rig": {"fan": {"x": np.arange(9.0)}, "name": "one"}})
-    assert read_waveform(tmp_path / "a.mat", None, 100, ReadOptions())[0].tolist() == list(range(9))
+    savemat(tmp_path / "a.mat", {"rig": {"fan": {"x": np.arange(9.0) % 5}, "name": "one"}})
+    assert next(Waveform(tmp_path / "a.mat", ReadOptions(sample_rate=100)).runs()).samples[
+        :, 0
+    ].tolist() == [0, 1, 2, 3, 4, 0, 1, 2, 3]
 
 
 def test_threads_take_turns_at_a_stream(folder):

@@ -19,6 +19,7 @@ enum { MOST_FRAMES = 8192, PAINTED = 8192, PAINT = 0x5a17c0de, UNEVEN = 37 };
 
 struct {
     uint32_t model_size, channels, count, model[1 << 14];
+    int16_t counts[MOST_FRAMES * 6];
     float frames[MOST_FRAMES * D_MAX_CHANNELS];
 } job;
 struct {
@@ -32,21 +33,31 @@ static d_state state;
 __attribute__((noinline)) static void run(void)
 {
     volatile uint32_t *sp;
-    uint32_t i;
+    uint32_t i, made;
 
     __asm__ volatile(READ_SP : "=r"(sp) : : "memory");
     for (i = 1; i <= PAINTED; i++)
         *(sp - i) = PAINT;
     out.init = d_init(&state, sizeof state, job.model, job.model_size);
+#ifdef D_AXES
+    for (i = made = 0; i < job.count; i++)
+        made += d_push_samples(&state, job.frames + i * D_AXES, 1, out.pushed + made, 1);
+#else
     for (i = 0; i < job.count; i++)
         d_push(&state, job.frames + i * job.channels, out.pushed + i);
+#endif
     out.learnt_size = d_save_learnt(&state, out.learnt, sizeof out.learnt);
     d_restore_learnt(&state, out.learnt, sizeof out.learnt);
     d_relearn(&state);
     d_init(&state, sizeof state, job.model, job.model_size);
-    for (i = 0; i < job.count; i += UNEVEN)
-        d_push_many(&state, job.frames + i * job.channels,
-                    job.count - i < UNEVEN ? job.count - i : UNEVEN, out.batched + i);
+    for (i = made = 0; i < job.count; i += UNEVEN) {
+        uint32_t count = job.count - i < UNEVEN ? job.count - i : UNEVEN;
+#ifdef D_AXES
+        made += d_push_samples_i16(&state, job.counts + i * D_AXES, count, 1, out.batched + made, 2);
+#else
+        made += d_push_many(&state, job.frames + i * job.channels, count, out.batched + i);
+#endif
+    }
     for (i = PAINTED; *(sp - i) == PAINT; i--)
         continue;
     out.stack = 4 * i;

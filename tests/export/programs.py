@@ -65,6 +65,11 @@ def run(command, folder, given=b""):
     return done.stdout
 
 
+def counts(samples):
+    """As an accelerometer would give them."""
+    return np.where(np.abs(samples) < 2**15, samples, 0).astype("<i2")
+
+
 class Program:
     def __init__(self, model, target, folder, capacity=None):
         self.model, self.target, self.folder = model, target, folder
@@ -76,6 +81,7 @@ class Program:
         target = find_target(self.target)
         bare = "" if self.target in LINUX else "-ffreestanding -nostdlib -e main -lgcc"
         bare += " -Wl,--no-relax" * (self.target == "rv32imc")  # nothing sets the global pointer
+        bare += " -Wl,--no-warn-rwx-segments"
         sources = f"{shlex.quote(str(HARNESS))} d_detector.c libd_kernel.a"
         run(f"{target['gcc']} -O1 -static -I. {sources} {bare} -o program", self.folder)
 
@@ -83,7 +89,10 @@ class Program:
         """Loads the model as an update in the field would, and scores the frames."""
         data, frames = for_device(model or self.model), np.asarray(frames, "<f4")
         job = struct.pack("<3I", len(data), frames.shape[1], len(frames))
-        job += data.ljust(1 << 16, b"\0") + frames.tobytes()
+        job += data.ljust(1 << 16, b"\0") + counts(frames).tobytes()[: 12 * MOST_FRAMES].ljust(
+            12 * MOST_FRAMES
+        )
+        job += frames.tobytes()
         if self.target in LINUX:
             output = run(f"{LINUX[self.target]} ./program", self.folder, job)
         else:
@@ -95,8 +104,10 @@ class Program:
         stream, got = detector.stream(), self(frames, detector.model)
         expected = stream.scan(frames).records.tobytes()
         assert (got["self_test"], got["init"]) == (0, 0)
-        assert got["pushed"][: len(frames)].tobytes() == expected
-        assert got["batched"][: len(frames)].tobytes() == expected
+        assert got["pushed"].tobytes()[: len(expected)] == expected
+        if detector.model.front_end:
+            expected = detector.scan(counts(frames)).records.tobytes()
+        assert got["batched"].tobytes()[: len(expected)] == expected
         if detector.model.body.learn:
             assert got["learnt"][: got["learnt_size"]].tobytes() == stream.learnt()
         if not self.made.helpers:  # theirs is not in the figure

@@ -122,7 +122,7 @@ KINDS = LEARNERS | {
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_self_test_ends_in_an_alarm(kind):
-    frames, steps = self_test(KINDS[kind]().model)
+    frames, steps, _ = self_test(KINDS[kind]().model)
     first, gap, last = (np.frombuffer(step.verdict, VERDICT)[0] for step in steps)
     assert first["state"] in (State.WARMING, State.NORMAL)
     assert np.isnan(frames[steps[1].first]).any() and not gap["alarm"]

@@ -3,17 +3,14 @@
 import io
 import json
 import re
-from dataclasses import replace
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from edge_mevt import EdgeMevtError, NoveltyDetector, PeakDetector
+from edge_mevt import EdgeMevtError, NoveltyDetector
 from edge_mevt.export.bundle import bundle, default_name
 from edge_mevt.export.objects import audit
 from edge_mevt.export.targets import NAMES, TARGETS, find_target
-from edge_mevt.logs.bands import Recipe
-from edge_mevt.model.metadata import Metadata, Reading
 from tests.export.programs import STRICT, run, tools
 from tests.support import standard
 
@@ -192,36 +189,3 @@ def test_any_file_name_gives_a_c_name():
         "model",
         "model_edge_mevt",
     ]
-
-
-def test_a_plain_dft_reproduces_the_bands_test_vector(need, tmp_path):
-    """Written from the header's comment alone, in single precision."""
-    need("cc")
-    model = PeakDetector.blank(6).model
-    model = replace(model, metadata=Metadata(reading=Reading(bands=Recipe(8000.0, 128, 6))))
-    bundle(model, "cortex-m4f", "d").write(tmp_path)
-    source = r"""
-    #include <math.h>
-    #include <stdio.h>
-    #include "d_bands.h"
-    int main(void) {
-        const float turn = 6.2831853f / D_FFT_SIZE;
-        float mean = 0;
-        for (int i = 0; i < D_FFT_SIZE; i++) mean += d_test_samples[i] / D_FFT_SIZE;
-        for (int b = 0; b < 6; b++) {
-            float power = 0;
-            for (unsigned k = d_band_edges[b]; k < d_band_edges[b + 1]; k++) {
-                float re = 0, im = 0;
-                for (int i = 0; i < D_FFT_SIZE; i++) {
-                    float x = (d_test_samples[i] - mean) * (0.5f - 0.5f * cosf(turn * i));
-                    re += x * cosf(turn * (i * k % D_FFT_SIZE));
-                    im -= x * sinf(turn * (i * k % D_FFT_SIZE));
-                }
-                power += (re * re + im * im) / (d_band_edges[b + 1] - d_band_edges[b]);
-            }
-            printf("%g\n", 10 * log10f(1e-20f + power) - d_test_frame[b]);
-        }
-    }
-    """
-    errors = list(map(float, run_c(source, tmp_path, "-lm").split()))
-    assert errors == pytest.approx([0] * 6, abs=0.01)

@@ -4,7 +4,9 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.io import wavfile
 
 from edge_mevt import EdgeMevtError, load
 from edge_mevt.arrays import runs
@@ -69,3 +71,17 @@ def test_a_new_export_takes_what_an_old_one_saved(kind, tmp_path):
     stream, saved = load(tmp_path / "array").stream(), FOLDER / f"{kind}-from-array.learnt"
     stream.restore(saved.read_bytes())
     assert stream.learnt() == saved.read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["bands256", "bands16"])
+def test_a_model_of_a_waveform_still_gives_its_verdicts(cli, kind, tmp_path):
+    i = np.arange(64000)
+    fault = 1500 * np.sin(i * 2.06) * np.clip(i - 32000, 0, None) / 32000
+    samples = 1500 * (i * i * 37 % 1009 - 504) / 504 + 4000 * np.sin(i * 0.3) + fault
+    wavfile.write(tmp_path / "x.wav", 8000, samples.astype(np.int16))
+    load(released(kind)).save(tmp_path / "new.mevt")
+    for model in (released(kind), tmp_path / "new.mevt"):
+        assert cli("scan", model, tmp_path / "x.wav", "-o", tmp_path / "scores.csv").code == 0
+        scores = pd.read_csv(tmp_path / "scores.csv")
+        said = " ".join(scores["state"] + scores["channel"].fillna(""))
+        assert zlib.crc32(said.encode()) == int(released(kind).stem[-8:], 16)

@@ -16,7 +16,11 @@ from edge_mevt.model.model import Model
 _OURS = """#include "d_detector.h"
 static d_state state; static edge_mevt_verdict verdict;
 int start(void) { return d_init(&state, sizeof state, d_model, sizeof d_model); }
+#ifdef D_AXES
+int step(const float *x) { return d_push_samples(&state, x, D_HOP, &verdict, 1) < 0; }
+#else
 int step(const float *x) { return d_push(&state, x, &verdict); }
+#endif
 int control(const int *which) {
     return *which == 0 ? d_reset(&state) : *which == 1 ? d_acknowledge(&state)
          : *which == 2 ? start() : d_inhibit(&state, *which == 3);

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import io, signal
 
 from edge_mevt.arrays import Floats, Mask
 
@@ -94,3 +95,24 @@ def drives() -> list[Floats]:
     """CAR in every tenth row, since the logger repeats each reading for about a second."""
     tables = [pd.read_csv(path).dropna() for path in data_files("kit_obd2/*.csv")]
     return [t.filter(regex="^(?!Time|Ambient)").to_numpy(float)[::10] for t in tables]
+
+
+def femto() -> dict[str, tuple[Floats, Floats]]:
+    """By bearing: snapshots of two axes at 25.6 kHz, and the minutes of life left at each."""
+    lives = {path.stem[-3:]: np.load(path) for path in data_files("femto/Bearing*.npz")}
+    return {name: (z["x_mg"], (z["t_s"][-1] - z["t_s"]) / 60) for name, z in lives.items()}
+
+
+def ceiling_fan(speed: str, weights: int) -> Floats:
+    """Clips of one second, of three axes at 200 Hz."""
+    return np.load(data_files(f"ceiling_fan/fan_0_{speed}_{weights}_weight.npz")[0])["x"]
+
+
+def cwru(rate: int) -> list[Floats]:
+    """The drive end: healthy, then with a fault in the inner race, a ball and the outer race."""
+    records = []
+    for file, own in {"Normal": 48_000, "IR007": 12_000, "B007": 12_000, "OR007": 12_000}.items():
+        variables = io.loadmat(data_files(f"cwru_bearing/{file}*.mat")[0])
+        samples = next(v for name, v in variables.items() if name.endswith("DE_time"))
+        records.append(signal.resample_poly(samples, rate, own, padtype="mean"))
+    return records
