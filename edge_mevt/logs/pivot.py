@@ -14,11 +14,11 @@ from edge_mevt.logs.cells import to_numbers
 from edge_mevt.logs.clock import Clock
 from edge_mevt.logs.columns import CHANNEL, Column
 from edge_mevt.logs.notes import Notes
-from edge_mevt.logs.reshaping import WIDE
 from edge_mevt.logs.rows import refuse_new_order, spelt_cells
 from edge_mevt.logs.source import LINE, Source
 from edge_mevt.logs.survey import Survey
 from edge_mevt.text import canonical, duration, plural
+from firmware_bridge.text.bare import WIDE
 from firmware_bridge.text.cells import PADDING, Gauge
 from firmware_bridge.text.rows import BLANK, TEXT
 from firmware_bridge.text.stamps import DAY, spelt

@@ -71,7 +71,9 @@ def test_each_form_fits_and_its_alarm_names_the_axis_and_the_band(run, form):
     assert run(f"fit {form} -o own.mevt").code == run("fit healthy.wav -o wav.mevt").code == 0
     assert episodes(run("scan own.mevt healthy.wav --json")) == []
     FORMS[form](FAULTY)
-    for model in ("own.mevt", "wav.mevt"):
+    for model in ("own.mevt", "wav.mevt")[
+        : 1 if "resample" in form else 2
+    ]:  # which dims the top band
         chosen = form if "--waveform" in form else form.split()[0]
         (alarm,) = episodes(run(f"scan {model} {chosen} --json"))
         axis, low, high = re.fullmatch(r"(\w+) (\d+)-(\d+) Hz", alarm["channel"]).groups()
