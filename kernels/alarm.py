@@ -4,7 +4,7 @@ from math import isnan
 
 from numba import int32
 
-from kernels.density import ZERO
+from kernels.elementary import ZERO
 from kernels.intake import DEAD, DEGRADED, EMPTY, NAN, UNFAMILIAR
 from kernels.keys import channel_of, score_of
 from kernels.layout import Model, State, abi, as_verdict, has, is_kind, open_state

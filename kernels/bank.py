@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from numba import float32, int32
 
-from kernels.density import HUGE, ZERO, greater, lesser
+from kernels.density import greater, lesser
+from kernels.elementary import HUGE, ZERO
 from kernels.layout import TEST_WORDS, abi, as_tests, open_state, signal_count
 from kernels.signals import FAST, INSTANT, SLOW, Bank, joint_signal, open_bank, row
 from kernels.support.build import COMPONENT_LANES, SIMD, inlined, rolled
@@ -136,8 +137,8 @@ def run_tests(words: Pointer, excesses: Pointer) -> Real:
     squares = scratch(component_lanes(ZERO), 1)
     model, state = open_state(words)
     joint = open_bank(model, state, joint_signal(model))
-    score = greater(
-        _TIE_BREAK * row(joint, INSTANT)[0] * tests_of(joint, INSTANT).high_gain[0], ZERO
+    score = (
+        _TIE_BREAK * greater(row(joint, INSTANT)[0], ZERO) * tests_of(joint, INSTANT).high_gain[0]
     )
     for i in range(int32(0), signal_count(model.header, model.n), int32(COMPONENT_LANES)):
         excess, squares[0] = test_signal(open_bank(model, state, i), component_lanes(ZERO))

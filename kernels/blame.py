@@ -7,7 +7,8 @@ from math import isnan
 
 from numba import float32, int32
 
-from kernels.density import ZERO, Mixture, W, deviations, greater, one_component, whiten
+from kernels.density import W, deviations, greater, mixture_of, one_component, whiten
+from kernels.elementary import ZERO
 from kernels.layout import abi, open_state
 from kernels.projection import Gaps, fill, gap_column, project
 from kernels.support.build import rolled
@@ -22,8 +23,8 @@ def blame_by_density(words: Pointer, y: Pointer, k: Int, gaps: Gaps) -> Int:
     """With its reason. Where several are missing, it is the furthest from its mean."""
     model, state = open_state(words)
     z, gap = at(gaps.space, 2 * model.n), at(gaps.space, model.n)
-    n, component, gap_length = model.n, one_component(model, k), ZERO
-    fill(Mixture(model.mixture, n, model.K), y, z)
+    n, component, gap_length = model.n, one_component(mixture_of(model), k), ZERO
+    fill(mixture_of(model), y, z)
     if gaps.count > 1:
         deviations(component, z, z)
     else:

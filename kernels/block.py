@@ -21,15 +21,15 @@ from kernels.bounds import (
 )
 from kernels.context import context_score
 from kernels.density import (
-    HUGE,
-    ZERO,
     Component,
     Mixture,
     block_scores,
     lesser,
+    mixture_of,
     one_component,
     values_of,
 )
+from kernels.elementary import HUGE, ZERO
 from kernels.intake import (
     DEAD,
     DEGRADED,
@@ -142,7 +142,7 @@ def judge_block(model: Model, state: State, frames: Pointer, out: Pointer) -> bo
                 store(at(now, first), load_like(component_lanes(ZERO), its_own))
             key = tested_key(state.words, space)
         else:
-            mixture, gaps = Mixture(model.mixture, model.n, model.K), no_gaps(space)
+            mixture, gaps = mixture_of(model), no_gaps(space)
             if (
                 faults & UNSCORED
                 and uint32(bits(as_verdict(verdict).score)) >= state.status.blame_from
@@ -211,7 +211,7 @@ def take_each(
 def score_block(model: Model, block: Block, own: Pointer, space: Pointer) -> None:
     """In lanes, unless a frame's gaps are its own."""
     filled = scratch(block.y[0], max_channels())
-    mixture, y = Mixture(model.mixture, model.n, model.K), block.y
+    mixture, y = mixture_of(model), block.y
     alone = not is_kind(model.header, abi.BANK)
     has_gaps = gaps_are_alike = not every_lane(is_whole(block))
     for j in range(model.n if has_gaps else int32(0)):
@@ -260,9 +260,9 @@ def sense_block(model: Model, state: State, block: Block, signals: Pointer) -> N
     k = as_words(block.nearest)[0]
     if any_lane(is_whole(block)):
         if every_lane(block.nearest[0] == k):
-            residuals(one_component(model, k), at(bank.spreads, k), block.y, r)
+            residuals(one_component(mixture_of(model), k), at(bank.spreads, k), block.y, r)
         else:
-            chosen = Component(values_of(model, int32(0)), n, model.K, block.nearest[0])
+            chosen = Component(values_of(mixture_of(model), int32(0)), n, model.K, block.nearest[0])
             residuals(chosen, bank.spreads, block.y, r)
     take_signals(state.words, block.y, joint[0], is_whole(block), signals)
     for i in range(bank.count, row_words(bank.count)):

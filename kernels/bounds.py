@@ -6,17 +6,16 @@ A channel that wanders, or only counts up, is replaced here by its distance from
 from math import isnan
 from typing import NamedTuple
 
-from numba import float32, int32
+from numba import int32
 
-from kernels.density import HUGE, ONE, ZERO, clip, greater, lesser
+from kernels.density import clip, greater, lesser
+from kernels.elementary import HALF, HUGE, ONE, ZERO
 from kernels.intake import NAN, UNSCORED
 from kernels.keys import channel_of, key_of, larger, score_of
 from kernels.layout import Model, State, abi, as_bounds, as_watch, built_with
 from kernels.support.build import SIMD, inlined, is_generic
 from kernels.support.lanes import Int, Real, any_lane, bits, preceding
 from kernels.support.memory import Pointer, Record, anchored, at
-
-_HALF = float32(0.5)
 
 
 class Breach(NamedTuple):
@@ -59,7 +58,7 @@ def is_quiet(bounds: Record, watch: Record, y: Real) -> bool:
             if any_lane(level < ZERO):
                 return False
         # The baseline stays among the readings, so none of these can leap from it.
-        elif is_outside(y - watch.baseline[0], -_HALF * bounds.leap[0], _HALF * bounds.leap[0]):
+        elif is_outside(y - watch.baseline[0], -HALF * bounds.leap[0], HALF * bounds.leap[0]):
             return False
     if bounds.role[0] & abi.ROLE_LIMITED and is_outside(
         y, bounds.limit_low[0], bounds.limit_high[0]
@@ -102,9 +101,10 @@ def breach_of(
     bounds: Record, watch: Record, header: Record, j: Int, reading: Real, y: Real
 ) -> Breach:
     level = y if bounds.role[0] & abi.ROLE_TOTALISER else reading
-    is_low = level < bounds.low[0]
-    distance = bounds.low[0] - level if is_low else level - bounds.high[0]
-    score = bounds.gain[0] * distance * distance if distance > ZERO else ZERO
+    is_low, score = level < bounds.low[0], ZERO
+    if is_low or level > bounds.high[0]:
+        distance = bounds.low[0] - level if is_low else level - bounds.high[0]
+        score = bounds.gain[0] * distance * distance
     if has_baseline(bounds) and abs(y) >= bounds.leap[0]:
         score, is_low = (
             greater(score, header.alarm_level * (abs(y) / bounds.leap[0])),
@@ -115,10 +115,11 @@ def breach_of(
     elif not isnan(level):
         watch.outside[0] = max(int32(watch.outside[0] - 1), int32(0))
 
-    if bounds.role[0] & abi.ROLE_LIMITED:
+    if bounds.role[0] & abi.ROLE_LIMITED and is_outside(
+        reading, bounds.limit_low[0], bounds.limit_high[0]
+    ):
         past = greater(reading - bounds.limit_high[0], bounds.limit_low[0] - reading)
-        if past > ZERO:
-            return Breach(keyed(header.alarm_level * (ONE + past), j), abi.PAST_LIMIT)
+        return Breach(keyed(header.alarm_level * (ONE + past), j), abi.PAST_LIMIT)
     if score > ZERO and watch.outside[0] >= bounds.dwell[0]:
         reason = abi.TOO_LOW if is_low else abi.TOO_HIGH
         return Breach(int32(key_of(lesser(score, bounds.ceiling[0])) | j), reason)
@@ -140,7 +141,9 @@ def from_baseline(bounds: Record, watch: Record, y: Real) -> Real:
     watch.missed[0] = ZERO
     if bounds.role[0] & abi.ROLE_TOTALISER:  # one that falls by half has been reset
         watch.baseline[0] = y
-        return (y - baseline) / (ONE + missed) if y >= _HALF * baseline else NAN
+        if isnan(baseline) or not y >= HALF * baseline:
+            return NAN
+        return (y - baseline) / (ONE + missed)
     if not abs(baseline) < HUGE:
         watch.baseline[0] = (bounds.keep[0] + bounds.follow[0]) * y
         return NAN

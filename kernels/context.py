@@ -5,7 +5,8 @@ from math import isnan
 from numba import int32
 
 from kernels.bounds import is_outside
-from kernels.density import ZERO, Mixture
+from kernels.density import Mixture
+from kernels.elementary import ZERO
 from kernels.intake import NAN
 from kernels.layout import BOUNDS_WORDS, Model, abi, as_bounds, bank_words, has, open_state
 from kernels.projection import fill, find_gaps, no_gaps, score_frame

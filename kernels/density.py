@@ -6,9 +6,9 @@ factor of twice its covariance, and s = -ln sum(exp(-t)). The costs c are shifte
 
 from typing import NamedTuple
 
-from numba import float32, int32
+from numba import int32
 
-from kernels.elementary import NEGLIGIBLE, fixed_exp, log_fixed
+from kernels.elementary import HUGE, NEGLIGIBLE, fixed_exp, log_fixed
 from kernels.layout import Model, triangle
 from kernels.support.build import COMPONENT_LANES, SIMD, inlined, rolled
 from kernels.support.lanes import (
@@ -26,9 +26,6 @@ from kernels.support.lanes import (
     wrap,
 )
 from kernels.support.memory import Pointer, anchored, as_vectors, at, pick
-
-ZERO, ONE = float32(0), float32(1)
-HUGE = float32(3e38)  # stands for a term that overflowed
 
 
 class Mixture(NamedTuple):
@@ -52,17 +49,22 @@ class Component(NamedTuple):
 
 
 @inlined
-def values_of(model: Model | Mixture, k: Int) -> Pointer:
+def mixture_of(model: Model) -> Mixture:
+    return Mixture(model.mixture, model.n, model.K)
+
+
+@inlined
+def values_of(model: Mixture, k: Int) -> Pointer:
     return anchored(at(model.mixture, k), (triangle(model.n + 1) >> 1) * model.K)
 
 
 @inlined
-def one_component(model: Model | Mixture, k: Int) -> Component:
+def one_component(model: Mixture, k: Int) -> Component:
     return Component(values_of(model, k), model.n, model.K, None)
 
 
 @inlined
-def group(model: Model | Mixture, g: Int) -> Component:
+def group(model: Mixture, g: Int) -> Component:
     return Component(as_vectors(values_of(model, g * COMPONENT_LANES)), model.n, model.K, None)
 
 
@@ -72,7 +74,7 @@ def group_count(K: Int) -> Int:
 
 
 @inlined
-def real_only(model: Model | Mixture, g: Int, terms: Real) -> Real:
+def real_only(model: Mixture, g: Int, terms: Real) -> Real:
     """The last group's spare lanes hold no component: give them no weight."""
     return where(first_lanes(terms, model.K - g * COMPONENT_LANES), terms, HUGE)
 
@@ -179,7 +181,7 @@ def frame_score(K: Int, terms: Pointer, least: Real) -> tuple[Real, Int]:
 
 
 @inlined
-def block_scores(model: Model | Mixture, terms: Pointer, nearest: Real) -> tuple[Real, Int]:
+def block_scores(model: Mixture, terms: Pointer, nearest: Real) -> tuple[Real, Int]:
     """The same of a block of frames, from their terms: a frame to a lane."""
     if model.K == 1:
         return terms[0], like(terms[0], int32(0))

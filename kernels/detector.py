@@ -5,7 +5,7 @@ from numba import float32, int32, types, uint32
 from kernels.alarm import INHIBITED, LATCHED, set_blame_level
 from kernels.block import judge_block
 from kernels.bounds import restart_bounds
-from kernels.density import ONE, ZERO
+from kernels.elementary import ONE, ZERO
 from kernels.intake import NAN
 from kernels.judge import judge_frame
 from kernels.kinds import forget_learnt, restart_kind
@@ -46,11 +46,12 @@ from kernels.support.build import (
 from kernels.support.lanes import Int, Real
 from kernels.support.memory import (
     Pointer,
-    address,
     as_bytes,
     as_floats,
     as_signed_shorts,
     at,
+    is_aligned,
+    is_null,
     scratch,
 )
 from kernels.validation import checked_state_size, crc32
@@ -67,7 +68,7 @@ _push_entry = types.ExternalFunction(
 
 @inlined
 def readiness(words: Pointer) -> Int:
-    if address(words) == 0:
+    if is_null(words):
         return abi.NULL_POINTER
     if as_status(words).ready != _READY:
         return abi.UNINITIALISED
@@ -113,9 +114,9 @@ def state_size(model: Pointer, model_size: Int) -> Int:
 
 
 def init(words: Pointer, size: Int, model: Pointer, model_size: Int) -> Int:
-    if address(words) == 0:
+    if is_null(words):
         return abi.NULL_POINTER
-    if address(words) & 3:
+    if not is_aligned(words):
         return abi.MISALIGNED
     status = as_status(words)
     if size >= uint32(4):
@@ -133,11 +134,11 @@ def init(words: Pointer, size: Int, model: Pointer, model_size: Int) -> Int:
 
 
 def push(words: Pointer, frame: Pointer, out: Pointer) -> Int:
-    status = readiness(words) if address(frame) and address(out) else abi.NULL_POINTER
+    status = abi.NULL_POINTER if is_null(frame) or is_null(out) else readiness(words)
     if status == abi.OK:
         model, state = open_state(words)
         judge_frame(model, state, frame, out)
-    elif address(out):
+    elif not is_null(out):
         write_failure(out)
     return status
 
@@ -151,22 +152,21 @@ def write_failure(out: Pointer) -> None:
 
 
 def push_many(words: Pointer, frames: Pointer, count: Int, out: Pointer) -> Int:
-    if address(out) == 0:
+    if is_null(out):
         return abi.NULL_POINTER
-    status = readiness(words) if address(frames) else abi.NULL_POINTER
-    n = open_state(words)[0].n if status == abi.OK else int32(0)  # else push only marks verdicts
+    status = abi.NULL_POINTER if is_null(frames) else readiness(words)
+    if status != abi.OK:
+        for i in range(int32(count)):
+            write_failure(at(out, i * VERDICT_WORDS))
+        return status
+    model, state = open_state(words)
     while count:
-        size, judged = min(count, uint32(FRAME_LANES)), False
-        if SIMD and size == FRAME_LANES and status == abi.OK:
-            model, state = open_state(words)
-            judged = judge_block(model, state, frames, out)
-        for i in range(int32(0 if judged else size)):
-            _push_entry(words, at(frames, i * n), at(out, i * VERDICT_WORDS))
-        frames, out, count = (
-            at(frames, size * n),
-            at(out, size * VERDICT_WORDS),
-            uint32(count - size),
-        )
+        size = int32(min(count, uint32(FRAME_LANES)))
+        if not (SIMD and size == FRAME_LANES and judge_block(model, state, frames, out)):
+            for i in range(size):
+                _push_entry(words, at(frames, i * model.n), at(out, i * VERDICT_WORDS))
+        frames, out = at(frames, size * model.n), at(out, size * VERDICT_WORDS)
+        count = uint32(count - size)
     return status
 
 
@@ -186,22 +186,22 @@ def take_samples(
 ) -> Int:
     """`width` is the bytes of one."""
     frame, made = scratch(ZERO, max_channels()), int32(0)
-    status = readiness(words) if address(samples) and address(out) else abi.NULL_POINTER
+    status = abi.NULL_POINTER if is_null(samples) or is_null(out) else readiness(words)
     if status == abi.OK and not is_kind(open_state(words)[0].header, abi.WAVEFORM):
         status = abi.WRONG_SHAPE
     if status == abi.OK and frames_due(open_buffers(words), count) > room:
         status = abi.TRUNCATED
     if status != abi.OK:
-        if address(out) and room:
+        if not is_null(out) and room:
             write_failure(out)
         return status
     buffers = open_buffers(words)
     while count:
         run = int32(min(count, uint32(buffers.front.hop - buffers.hop.filled)))
         if width == 2:
-            copy_samples(buffers, as_signed_shorts(samples), run, scale)
+            copy_samples(buffers, as_signed_shorts(samples), run, scale, True)
         else:
-            copy_samples(buffers, as_floats(samples), run, ONE)
+            copy_samples(buffers, as_floats(samples), run, scale, False)
         samples, count = at(samples, run * buffers.front.axes * width), uint32(count - run)
         buffers.hop.filled += run
         if buffers.hop.filled == buffers.front.hop and end_hop(words, frame):
@@ -238,7 +238,7 @@ def sealed_size(words: Pointer, buffer: Pointer) -> Int:
     """The bytes of a copy of what was learnt, or why there can be none."""
     if not built_with(abi.LEARN | abi.PEAKS):
         return abi.NOT_A_LEARNER
-    status = readiness(words) if address(buffer) & 3 == 0 else abi.MISALIGNED
+    status = readiness(words) if is_aligned(buffer) else abi.MISALIGNED
     if status != abi.OK:
         return status
     count = learnt_words(open_state(words)[0])
@@ -247,7 +247,7 @@ def sealed_size(words: Pointer, buffer: Pointer) -> Int:
 
 def save_learnt(words: Pointer, buffer: Pointer, size: Int) -> Int:
     needed = sealed_size(words, buffer)
-    if needed < 0 or address(buffer) == 0:
+    if needed < 0 or is_null(buffer):
         return needed
     if size < uint32(needed):
         return abi.TRUNCATED
@@ -260,7 +260,7 @@ def save_learnt(words: Pointer, buffer: Pointer, size: Int) -> Int:
 
 
 def restore_learnt(words: Pointer, buffer: Pointer, size: Int) -> Int:
-    needed = sealed_size(words, buffer) if address(buffer) else abi.NULL_POINTER
+    needed = abi.NULL_POINTER if is_null(buffer) else sealed_size(words, buffer)
     if needed < 0:
         return needed
     if size < uint32(needed):

@@ -29,7 +29,8 @@ enum edge_mevt_status {
     EDGE_MEVT_MODEL_CHANGED = -11,  /* the model was erased or replaced since init */
     EDGE_MEVT_SELF_TEST_FAILED = -12,
     EDGE_MEVT_NOT_A_LEARNER = -13,  /* this model learns nothing on the device */
-    EDGE_MEVT_OTHER_MODEL = -14     /* what was learnt belongs to another model */
+    EDGE_MEVT_OTHER_MODEL = -14,    /* what was learnt belongs to another model */
+    EDGE_MEVT_OTHER_CHANNELS = -15  /* the model's channels have other names, or another order */
 };
 
 /* What the detector thinks. 0 is none of these, so zeroed memory never reads as healthy. */
@@ -67,10 +68,17 @@ typedef struct {
     int16_t partner;  /* the channel that it is out of line with, or -1 */
 } edge_mevt_verdict;
 
+/* Which model this is, for a fleet's records. */
+typedef struct {
+    uint32_t revision; /* 1, or as `fit` was told; `fit --like` adds one */
+    uint32_t names;    /* a hash of its channels' names, in order */
+    uint32_t content;  /* a hash of all that decides its verdicts */
+} edge_mevt_identity;
+
 /* Checks a model fully and returns the bytes of state that it needs, or a negative status:
- * NULL_POINTER, MISALIGNED, TRUNCATED, NOT_A_MODEL, BAD_VERSION, BAD_CHECKSUM, OUT_OF_RANGE
- * or WRONG_SHAPE. `model_size` may exceed the model, as a flash page does. It writes nothing,
- * so it can vet an update while the old model runs. Time grows with the model's size. */
+ * NULL_POINTER, MISALIGNED, TRUNCATED, NOT_A_MODEL, BAD_VERSION, BAD_CHECKSUM, OUT_OF_RANGE,
+ * WRONG_SHAPE or OTHER_CHANNELS. `model_size` may exceed the model, as a flash page does. It writes
+ * nothing, so it can vet an update while the old model runs. Time grows with the model's size. */
 int32_t edge_mevt_state_size(const void *model, uint32_t model_size);
 
 /* Checks the model as above and starts a detector in `state`. The model is read in place and

@@ -82,6 +82,9 @@ typedef struct {
     uint32_t identity; /* seals what is learnt; the same with or without metadata */
     int32_t context;   /* channels with that role, */
     float unfamiliar_level; /* and the score of their own mixture that no log passed */
+    uint32_t revision;
+    uint32_t names;    /* CRC-32 of the channels' names, or a waveform's axes and rate, in order */
+    uint32_t name_set; /* and sorted */
 } edge_mevt_header;
 
 typedef struct {

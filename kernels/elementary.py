@@ -15,7 +15,8 @@ from kernels.support.lanes import (
     where,
 )
 
-_ONE, _HALF = float32(1), float32(0.5)
+ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
+HUGE = float32(3e38)  # stands for what overflowed
 _LOG2_E = float32(1.44269504)
 _LN_2 = float32(0.693147181)
 _ROUNDER = float32(1.5 * 2**23)  # adding it leaves the nearest integer in the low bits
@@ -33,18 +34,18 @@ NEGLIGIBLE = float32(16)  # exp(-16) is below the last place
 
 @inlined
 def scaled_exp2(power: Real, rounder: Real) -> Real:
-    """2^power, times 2^(rounder - _ROUNDER)."""
+    """2^power, times 2 to the power of what `rounder` has over the usual one."""
     rounded = power + rounder
     f = power - (rounded - rounder)
     f2 = f * f
-    return ldexp((_ONE + _E1 * f) + f2 * ((_E2 + _E3 * f) + f2 * _E4), bits(rounded))
+    return ldexp((ONE + _E1 * f) + f2 * ((_E2 + _E3 * f) + f2 * _E4), bits(rounded))
 
 
 @inlined
 def scaled_log(x: Real, places: Real) -> Real:
     """ln(x / 2^places)."""
     mantissa, exponent = frexp(x)
-    f = mantissa - _ONE
+    f = mantissa - ONE
     f2 = f * f
     tail = (_L3 + _L4 * f) + f2 * (_L5 + _L6 * f)
     return ((exponent - places) * _LN_2 + f * _L1) + f2 * (_L2 + f * tail)
@@ -84,5 +85,5 @@ def sqrt(x: Real) -> Real:
     """For a positive x, by Newton's method."""
     root = rough_sqrt(x)
     for _ in range(int32(3)):
-        root = _HALF * (root + x / root)
+        root = HALF * (root + x / root)
     return root

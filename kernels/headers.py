@@ -11,10 +11,10 @@ from cffi import FFI
 
 _PREFIX = "edge_mevt_"
 _headers = {path.name: path.read_text() for path in sorted(Path(__file__).parent.glob("*.h"))}
-_text = "".join(_headers.values())
+TEXT = "".join(_headers.values())
 
 ffi = FFI()
-ffi.cdef(re.sub(r'^(#.*|extern "C" \{|\})$', "", _text, flags=re.M))
+ffi.cdef(re.sub(r'^(#.*|extern "C" \{|\})$', "", TEXT, flags=re.M))
 
 
 def _constants(enum: str) -> dict[str, int]:
@@ -29,7 +29,7 @@ def _layout(struct: str) -> np.dtype[np.void]:
 
 
 # All by name, without the prefix. An entry point has its parameter list, as the header spells it.
-ENUMS = {name: _constants(name) for name in re.findall(rf"^enum {_PREFIX}(\w+)", _text, re.M)}
+ENUMS = {name: _constants(name) for name in re.findall(rf"^enum {_PREFIX}(\w+)", TEXT, re.M)}
 STRUCTS = {name.removeprefix(_PREFIX): _layout(name) for name in ffi.list_types()[0]}
 ENTRY_POINTS, HOST_ENTRY_POINTS = (
     dict(re.findall(rf"^int32_t {_PREFIX}(\w+)(\([^;]*\));", _headers[name], re.M))

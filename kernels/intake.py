@@ -1,5 +1,7 @@
 """From raw readings to the vector y that is scored: markers, centring, hold, and the watch
 for dead sensors. A NaN in y means that the channel cannot be scored.
+
+No arithmetic is trusted to carry a NaN, here or later: the RP2040's takes it for infinity.
 """
 
 from math import isnan, nan
@@ -22,9 +24,20 @@ UNFAMILIAR = 1 << 12  # the context is outside the logs
 
 
 @inlined
+def is_missing(model: Model, j: Int, reading: Real) -> Real:
+    if built_with(abi.MARKERS):
+        return (reading != reading) | (reading == model.channel.marker[j])
+    return reading != reading
+
+
+@inlined
+def scaled(model: Model, j: Int, reading: Real) -> Real:
+    return (reading - model.channel.centre[j]) * model.channel.scale[j]
+
+
+@inlined
 def standardise(model: Model, j: Int, reading: Real) -> Real:
-    y = (reading - model.channel.centre[j]) * model.channel.scale[j]
-    return where(reading != model.channel.marker[j], y, NAN) if built_with(abi.MARKERS) else y
+    return where(is_missing(model, j, reading), NAN, scaled(model, j, reading))
 
 
 @inlined
@@ -33,15 +46,14 @@ def take_reading(
 ) -> tuple[Real, Int]:
     """y, and the frame's flags with this channel's. They start from EMPTY."""
     channel, history = model.channel, state.history
-    y = standardise(model, j, reading)
-    if not rarely(isnan(y) or bits(reading) == bits(history.last[j])):
+    if not rarely(is_missing(model, j, reading) or bits(reading) == bits(history.last[j])):
         history.last[j], history.repeats_left[j], history.absent[j] = (
             reading,
             model.stuck_limit[j],
             0,
         )
-        return y, int32(faults & ~EMPTY)
-    absent, left = uint32(0), history.repeats_left[j]
+        return scaled(model, j, reading), int32(faults & ~EMPTY)
+    y, absent, left = standardise(model, j, reading), uint32(0), history.repeats_left[j]
     if isnan(y):
         absent = uint32(history.absent[j] + (history.absent[j] != NEVER))
         if built_with(abi.HOLD) and absent <= channel.hold[j]:

@@ -15,15 +15,18 @@ from kernels.bounds import (
     with_breach,
 )
 from kernels.context import context_score
-from kernels.density import (
-    HUGE,
-    ZERO,
-    Mixture,
-    greater,
-    lesser,
-    one_component,
+from kernels.density import greater, lesser, mixture_of, one_component
+from kernels.elementary import HUGE, ZERO
+from kernels.intake import (
+    DEAD,
+    EMPTY,
+    UNFAMILIAR,
+    UNSCORED,
+    is_missing,
+    scaled,
+    take_reading,
+    take_run,
 )
-from kernels.intake import DEAD, EMPTY, UNFAMILIAR, UNSCORED, standardise, take_reading, take_run
 from kernels.keys import key_of
 from kernels.kinds import has_density, judge_without_density
 from kernels.layout import (
@@ -86,8 +89,10 @@ def take_plain_frame(model: Model, state: State, frame: Pointer, y: Pointer) -> 
     """A shortcut with one branch, for a frame in which no channel needs watching."""
     is_plain = True
     for j in range(model.n):
-        y[j] = standardise(model, j, frame[j])
-        is_plain &= (y[j] == y[j]) & (state.history.repeats_left[j] > uint32(1))
+        y[j] = scaled(model, j, frame[j])
+        is_plain &= (not is_missing(model, j, frame[j])) & (
+            state.history.repeats_left[j] > uint32(1)
+        )
     for j in range(model.n if has(model.header, abi.BOUNDS) else int32(0)):
         bounds, watch = open_channel(model, state, j)
         is_plain &= is_unwatched(bounds, watch, y[j])
@@ -113,7 +118,7 @@ def take_any_frame(words: Pointer, frame: Pointer, y: Pointer) -> tuple[Int, Bre
 def score_density(model: Model, y: Pointer, faults: Int, space: Pointer) -> tuple[Real, Int, Gaps]:
     """s, the nearest component, and the gaps, which `space` holds."""
     scored = at(space, 2 * model.n)
-    mixture, alone = Mixture(model.mixture, model.n, model.K), not is_kind(model.header, abi.BANK)
+    mixture, alone = mixture_of(model), not is_kind(model.header, abi.BANK)
     gaps = no_gaps(space)
     if SIMD and not faults & UNSCORED:  # with room for it, a copy of the loop that tests no gaps
         score, k = score_frame(mixture, y, gaps, alone)
@@ -134,11 +139,16 @@ def sense_frame(model: Model, state: State, y: Pointer, k: Int, faults: Int, out
     bank, joint = open_bank(model, state), bounded(as_verdict(out).score)
     now, as_verdict(out).score = row(bank, INSTANT), joint
     if has(model.header, abi.CONTEXT):
-        joint -= context_score(state.words, y, int32(1), isnan(now[joint_signal(model)]))
-        faults = int32(faults | UNFAMILIAR) if isnan(joint) else faults
+        explained = context_score(state.words, y, int32(1), isnan(now[joint_signal(model)]))
+        if isnan(explained):
+            joint, faults = explained, int32(faults | UNFAMILIAR)
+        else:
+            joint -= explained
     is_whole = faults & UNSCORED == 0  # given fewer channels, a residual could grow
     if is_whole:
-        residuals(one_component(model, k), at(bank.spreads, k), y, at(now, RESIDUAL * model.n))
+        residuals(
+            one_component(mixture_of(model), k), at(bank.spreads, k), y, at(now, RESIDUAL * model.n)
+        )
     take_signals(state.words, y, joint, is_whole, now)
     if faults & DEAD and has_steps(model.header):
         skip_stuck_steps(state.words)

@@ -4,7 +4,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
-from numba import int32
+from numba import int32, uint32
 
 from kernels.headers import ENUMS, STRUCTS
 from kernels.support.build import built_features, inlined, is_generic, max_channels, max_components
@@ -173,7 +173,7 @@ def extents(header: Record, n: Int, K: Int, body: Pointer) -> Extents:
     none = int32(0)
     if is_kind(header, abi.PEAKS):
         posterior = int32(POSTERIOR_WORDS + 2 * tracks(body, n))
-        tops = int32(tracks(body, n) * as_peaks(body).top)
+        tops = int32(tracks(body, n) * min(uint32(as_peaks(body).top), uint32(abi.MAX_TOP)))
         words = int32(PEAKS_WORDS + K + posterior + tracks(body, n))
         return Extents(words, posterior, int32(SET_WORDS + tops))
     if is_kind(header, abi.LEARN):
@@ -236,6 +236,18 @@ def words_before_window(model: Model) -> Int:
 
 
 @inlined
+def words_before_table(header: Record, n: Int, K: Int, body: Pointer) -> Int:
+    words = HEADER_WORDS + CHANNEL_WORDS * n + extents(header, n, K, body).body
+    if has(header, abi.BOUNDS):
+        words += BOUNDS_WORDS * n
+    if is_kind(header, abi.BANK):
+        words += bank_words(header, n, K)
+    if has(header, abi.CONTEXT):
+        words += K * triangle(int32(header.context + 1))
+    return int32(words)
+
+
+@inlined
 def open_model(words: Pointer) -> Model:
     header = as_header(words)
     # A checked model is within these maxima, but the bound on a push's cost must see them.
@@ -245,9 +257,7 @@ def open_model(words: Pointer) -> Model:
     body = as_floats(at(words, HEADER_WORDS + CHANNEL_WORDS * n))
     mixture = null_like(body) if is_kind(header, abi.LEARN | abi.PEAKS) else body
     bounds = at(body, extents(header, n, K, body).body)
-    table = at(bounds, BOUNDS_WORDS * n if has(header, abi.BOUNDS) else 0)
-    table = at(table, bank_words(header, n, K) if is_kind(header, abi.BANK) else 0)
-    table = at(table, K * triangle(int32(header.context + 1)) if has(header, abi.CONTEXT) else 0)
+    table = at(as_floats(words), words_before_table(header, n, K, body))
     return Model(header, n, K, channel, channel.stuck_limit, body, mixture, as_words(bounds), table)
 
 

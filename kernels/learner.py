@@ -3,11 +3,12 @@
 Until then the mixture's rows hold the mean about the first reading, and Welford's scatter.
 """
 
+from math import isnan
+
 from numba import float32, int32, uint32
 
 from kernels.alarm import INHIBITED, write_learning_verdict
-from kernels.density import ZERO
-from kernels.elementary import sqrt
+from kernels.elementary import ONE, ZERO, sqrt
 from kernels.intake import NAN
 from kernels.layout import (
     NEVER,
@@ -24,7 +25,7 @@ from kernels.support.build import inlined, outlined
 from kernels.support.lanes import Int, Real
 from kernels.support.memory import Pointer, Record, at
 
-_ONE, _TWO = float32(1), float32(2)
+_TWO = float32(2)
 TOO_LARGE = float32(1e15)  # its square would swamp float32
 RESOLUTION = float32(1e-6)  # of a reading: a constant channel alarms on any real change
 TINY = float32(1e-24)
@@ -81,14 +82,15 @@ def learn(words: Pointer, y: Pointer, faults: Int, out: Pointer) -> None:
     frames_learnt(model, state)[0] += 1
     count = float32(frames_learnt(model, state)[0])
     for j in range(n):
-        if count == _ONE:
+        if count == ONE:
             statistics.origin[j] = y[j]
-        note_step(statistics, recent.repeats, state, j, abs(y[j] - recent.previous[j]))
+        step = NAN if isnan(recent.previous[j]) else abs(y[j] - recent.previous[j])
+        note_step(statistics, recent.repeats, state, j, step)
         recent.previous[j] = y[j]
         y[j] = (y[j] - statistics.origin[j]) - mean[j]
         mean[j] += y[j] / count
     for i in range(n):
-        scatter, weighted = row(model, i), y[i] * ((count - _ONE) / count)
+        scatter, weighted = row(model, i), y[i] * ((count - ONE) / count)
         for j in range(int32(i + 1)):
             scatter[j] += weighted * y[j]
     if not is_learning(model, state):
@@ -110,7 +112,7 @@ def note_step(statistics: Record, repeats: Pointer, state: State, j: Int, step: 
 @inlined
 def finish(model: Model, state: State, count: Real) -> None:
     mean, statistics = at(model.mixture, 1), statistics_of(model, state)
-    scale = _TWO * inflation(model, statistics, count) / (count - _ONE)
+    scale = _TWO * inflation(model, statistics, count) / (count - ONE)
     for i in range(model.n):
         mean[i] += statistics.origin[i]
         twice = row(model, i)  # the covariance, which is what W is the inverse factor of
@@ -135,11 +137,11 @@ def inflation(model: Model, statistics: Record, count: Real) -> Real:
     n, extra = float32(model.n), ZERO
     for j in range(model.n):
         if statistics.roughness[j] > ZERO:
-            r = _ONE - statistics.roughness[j] / (_TWO * row(model, j)[j])
-            r = min(max(r + (_ONE + float32(4) * r) / count, ZERO), _MAX_AR1)  # unbiased
-            for_mean, for_covariance = _TWO * r / (_ONE - r), _TWO * r * r / (_ONE - r * r)
-            extra += _TWO * for_mean + (model.header.alarm_level + n / _TWO + _ONE) * for_covariance
-    return _ONE + extra / (n * count)
+            r = ONE - statistics.roughness[j] / (_TWO * row(model, j)[j])
+            r = min(max(r + (ONE + float32(4) * r) / count, ZERO), _MAX_AR1)  # unbiased
+            for_mean, for_covariance = _TWO * r / (ONE - r), _TWO * r * r / (ONE - r * r)
+            extra += _TWO * for_mean + (model.header.alarm_level + n / _TWO + ONE) * for_covariance
+    return ONE + extra / (n * count)
 
 
 @inlined
@@ -164,4 +166,4 @@ def invert(model: Model) -> None:
             for k in range(j, i):
                 total -= L[k] * row(model, k)[j]
             L[j] = total / L[i]
-        L[i] = _ONE / L[i]
+        L[i] = ONE / L[i]

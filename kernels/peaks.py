@@ -12,8 +12,8 @@ from numba import float32, int32
 
 from kernels.alarm import INHIBITED, write_learning_verdict, write_verdict
 from kernels.bounds import Breach, with_breach
-from kernels.density import HUGE, ZERO, lesser
-from kernels.elementary import exp, fixed_exp, log, log_fixed, sqrt
+from kernels.density import lesser
+from kernels.elementary import HALF, HUGE, ONE, ZERO, exp, fixed_exp, log, log_fixed, sqrt
 from kernels.keys import key_of
 from kernels.layout import (
     PEAKS_WORDS,
@@ -39,7 +39,6 @@ from kernels.support.lanes import Int, Real, bits
 from kernels.support.memory import Pointer, Record, as_floats, as_words, at
 from kernels.window import slide
 
-_ONE, _HALF = float32(1), float32(0.5)
 _TOO_ODD_TO_TEACH = float32(16)  # whatever a cautious alarm level may let pass
 _NEARLY_LINEAR = float32(4)
 
@@ -183,9 +182,9 @@ def update(peaks: Peaks) -> None:
             )
         shift = (top[0] - peaks.mean[track]) + total / j
         scatter = squares - total * total / j
-        peaks.b[track] += _HALF * (scatter + posterior.beta * j / beta * shift * shift)
+        peaks.b[track] += HALF * (scatter + posterior.beta * j / beta * shift * shift)
         peaks.mean[track] += j / beta * shift
-    posterior.sets, posterior.beta, posterior.a = posterior.sets + 1, beta, posterior.a + _HALF * j
+    posterior.sets, posterior.beta, posterior.a = posterior.sets + 1, beta, posterior.a + HALF * j
 
 
 @inlined
@@ -201,7 +200,7 @@ def score_set(model: Model, state: State, peaks: Peaks) -> Int:
     is_minimum = which >= model.n or peaks.settings.sides == abi.MINIMA
     which = which if which < model.n else int32(which - model.n)
     state.reason[which] = abi.TOO_LOW if is_minimum else abi.TOO_HIGH
-    t = highest / (_ONE + peaks.settings.caution / float32(max(posterior.sets, 1)))
+    t = highest / (ONE + peaks.settings.caution / float32(max(posterior.sets, 1)))
 
     nearest, weight = HUGE, int32(0)
     for region in range(int32(2 * model.K)):  # the least term first, then the sum
@@ -226,8 +225,8 @@ def slice_precision(model: Model, a: Real, k: Int) -> Real:
 
     The cube root of a gamma variable is all but normal (Wilson and Hilferty).
     """
-    spread = _ONE / (float32(3) * sqrt(a))
-    root = max(_ONE - spread * spread + centroid(model, k) * spread, RESOLUTION)
+    spread = ONE / (float32(3) * sqrt(a))
+    root = max(ONE - spread * spread + centroid(model, k) * spread, RESOLUTION)
     return root * sqrt(root)
 
 
@@ -236,4 +235,4 @@ def gumbel_score(settings: Record, z: Real) -> Real:
     """-ln(1 - exp(-exp(-w))), the surprise of a standardised maximum z."""
     w = (z - settings.location) / settings.scale
     e = exp(-min(max(w, -_NEARLY_LINEAR), float32(80)))
-    return w + _HALF * e if w > _NEARLY_LINEAR else -log(_ONE - exp(-e))
+    return w + HALF * e if w > _NEARLY_LINEAR else -log(ONE - exp(-e))

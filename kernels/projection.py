@@ -12,9 +12,6 @@ from typing import NamedTuple
 from numba import float32, int32
 
 from kernels.density import (
-    HUGE,
-    ONE,
-    ZERO,
     Component,
     Mixture,
     W,
@@ -31,6 +28,7 @@ from kernels.density import (
     whiten,
     whole_term,
 )
+from kernels.elementary import HUGE, ONE, ZERO
 from kernels.support.build import SIMD, inlined, max_channels, max_groups, outlined, rolled
 from kernels.support.lanes import (
     Int,

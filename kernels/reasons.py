@@ -5,7 +5,8 @@ from math import isnan
 from numba import float32, int32
 
 from kernels.bank import tests_of
-from kernels.density import ONE, ZERO, greater
+from kernels.density import greater
+from kernels.elementary import ONE, ZERO
 from kernels.layout import (
     Model,
     State,
@@ -34,7 +35,7 @@ def excess_of(words: Pointer, span: Int, i: Int) -> Real:
     x, test = row(bank, span)[0], tests_of(bank, span)
     if x < test.low[0]:
         return (x - test.low[0]) * test.low_gain[0]
-    return greater((x - test.high[0]) * test.high_gain[0], ZERO)
+    return greater((x - test.high[0]) * test.high_gain[0], ZERO) if x > test.high[0] else ZERO
 
 
 @outlined

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from numba import float32, int32, uint32
 
-from kernels.density import ZERO
+from kernels.elementary import ZERO
 from kernels.layout import (
     FRONT_END_WORDS,
     HOP_WORDS,
@@ -20,13 +20,12 @@ from kernels.layout import (
     front_end_of,
     open_state,
 )
-from kernels.spectrum import FrontEnd, analyse, mean_of, open_front_end
+from kernels.spectrum import FrontEnd, analyse, mean_of, mean_of_both, open_front_end
 from kernels.support.build import COMPONENT_LANES, inlined
 from kernels.support.lanes import Int, Real, component_lanes
 from kernels.support.memory import (
     Pointer,
     Record,
-    address,
     as_floats,
     as_lanes,
     at,
@@ -79,14 +78,15 @@ def frames_due(buffers: Buffers, count: Int) -> Int:
 
 
 @inlined
-def copy_samples(buffers: Buffers, samples: Pointer, count: Int, scale: Real) -> None:
+def copy_samples(
+    buffers: Buffers, samples: Pointer, count: Int, scale: Real, are_counts: bool
+) -> None:
     """No more than the newer halves have room for."""
     for axis in range(buffers.front.axes):
-        source = at(samples, axis)
         target = at(half(buffers, axis, buffers.hop.newer), buffers.hop.filled)
         for i in range(count):
-            target[i] = scale * float32(source[0])
-            source = at(source, buffers.front.axes)
+            sample = float32(samples[int32(i * buffers.front.axes + axis)])
+            target[i] = scale * sample if are_counts else sample
 
 
 @inlined
@@ -97,10 +97,11 @@ def end_hop(words: Pointer, frame: Pointer) -> bool:
     has_frame = hop.has_older != 0
     for axis in range(front.axes):
         older, newer = half(buffers, axis, hop.newer ^ 1), half(buffers, axis, hop.newer)
-        older_mean, means[axis] = means[axis], mean_of(newer, front.hop)
+        mean = mean_of(newer, front.hop)
         if has_frame:
             out, tables = at(frame, axis * front.features), front_end_of(open_state(words)[0])
-            analyse(tables, older, newer, older_mean + means[axis], spare, out)
+            analyse(tables, older, newer, mean_of_both(means[axis], mean), spare, out)
+        means[axis] = mean
     hop.filled, hop.newer, hop.has_older = 0, hop.newer ^ 1, 1
     return has_frame
 
@@ -121,16 +122,16 @@ def analyse_stretches(
             older_mean, mean = mean, mean_of(newer, hop)
             if frame >= 0:
                 out = at(features, (frame * axes + axis) * front.features * COMPONENT_LANES)
-                analyse(tables, older, newer, older_mean + mean, spare, as_lanes(out))
+                analyse(tables, older, newer, mean_of_both(older_mean, mean), spare, as_lanes(out))
             older, newer = newer, older
 
 
 @inlined
-def front_end_in_range(model: Model, end: Int) -> bool:
-    """`end` is the address at which the model's bytes do."""
-    words = front_end_of(model)
-    if address(at(words, FRONT_END_WORDS)) > end:
+def front_end_in_range(model: Model, spare: Int) -> bool:
+    """`spare` is the model's words after its table."""
+    if spare < FRONT_END_WORDS:
         return False
+    words = front_end_of(model)
     head = as_front_end(words)
     if not (
         abi.MIN_FFT_SIZE <= head.size <= abi.MAX_FFT_SIZE
@@ -141,9 +142,9 @@ def front_end_in_range(model: Model, end: Int) -> bool:
         and int32(head.axes * head.features) == model.n
     ):
         return False
-    front = open_front_end(words)
-    if address(front.end) > end:
+    if spare < FRONT_END_WORDS + head.bands + 1 + 5 * (head.size >> 3):  # its tables
         return False
+    front = open_front_end(words)
     last_band = int32(0)
     for node in range(front.hop):
         last_band = max(last_band, int32(front.band_of[node]))

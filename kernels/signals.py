@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from numba import int32
 
-from kernels.density import HUGE, ZERO, Component, W, whiten
-from kernels.elementary import rough_sqrt
+from kernels.density import Component, W, whiten
+from kernels.elementary import HUGE, ZERO, rough_sqrt
 from kernels.intake import NAN
 from kernels.layout import (
     BOUNDS_WORDS,
@@ -130,7 +130,9 @@ def take_signals(words: Pointer, y: Pointer, joint: Real, is_whole: bool, now: P
         now[j] = y[j]
         if has_steps(model.header):
             take_steps(open_bank(model, state, j), now[int32(stepping + j)], at(now, STEP * n + j))
-    now[joint_signal(model)] = where(joint > ZERO, rough_sqrt(joint), joint - joint)  # 0, or NaN
+    now[joint_signal(model)] = where(
+        joint > ZERO, rough_sqrt(joint), where(joint != joint, NAN, ZERO)
+    )
 
 
 @inlined
@@ -140,11 +142,12 @@ def take_steps(bank: Bank, x: Real, step: Pointer) -> None:
     lag_1 = preceding(x, lags.lag_1[0])
     lag_2 = preceding(lag_1, lags.lag_2[0])
     predicted = predictor.lag_1[0] * lag_1 + predictor.lag_2[0] * lag_2
-    step[0] = magnitude(x - (predicted + predictor.intercept[0]))
+    is_unknown = (x != x) | (lag_1 != lag_1) | (lag_2 != lag_2)
+    step[0] = where(is_unknown, NAN, magnitude(x - (predicted + predictor.intercept[0])))
     lags.lag_1[0], lags.lag_2[0] = last_lane(x), last_lane(lag_1)
     jump = bank.signal.clip_high[int32(STEP * bank.n)]
     if rarely(any_lane(step[0] > jump)):
-        steps, blind = as_floats(step), int32(0)
+        steps, blind = as_floats(step), int32(0)  # frames that the latest jump leaves unpredicted
         for i in range(lane_count(x)):
             if blind:
                 steps[i], blind = NAN, int32(blind - 1)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from numba import float32, int32
 
-from kernels.density import HUGE, ZERO, greater
-from kernels.elementary import log, sqrt
+from kernels.density import greater
+from kernels.elementary import HALF, HUGE, ZERO, log, sqrt
 from kernels.fourier import Complex, evaluate, fold, get, put
 from kernels.intake import NAN
 from kernels.layout import FRONT_END_WORDS, as_front_end
@@ -27,7 +27,7 @@ from kernels.support.lanes import (
 )
 from kernels.support.memory import Pointer, as_bytes, as_floats, at
 
-_INFINITY, _HALF = float32(inf), float32(0.5)
+_INFINITY = float32(inf)
 _SILENCE = float32(1e-20)  # added to a power, so that it has a logarithm and can divide
 _DECIBELS = float32(4.34294482)  # 10 / ln 10
 
@@ -41,7 +41,6 @@ class FrontEnd(NamedTuple):
     cosines: Pointer
     twiddles: Pointer
     band_of: Pointer  # by node
-    end: Pointer
 
 
 class Moments(NamedTuple):
@@ -56,8 +55,7 @@ def open_front_end(words: Pointer) -> FrontEnd:
     quarter, cosines = int32(head.size >> 2), at(gains, head.bands)
     twiddles = at(cosines, quarter + 1)
     band_of, hop = as_bytes(at(twiddles, quarter)), int32(2 * quarter)
-    tables = gains, cosines, twiddles, band_of, at(band_of, hop)
-    return FrontEnd(head.axes, hop, head.bands, head.features, *tables)
+    return FrontEnd(head.axes, hop, head.bands, head.features, gains, cosines, twiddles, band_of)
 
 
 @rolled
@@ -76,15 +74,20 @@ def mean_of(x: Pointer, count: Int) -> Real:
     return mean
 
 
+@inlined
+def mean_of_both(a: Real, b: Real) -> Real:
+    return where((a != a) | (b != b), NAN, HALF * (a + b))
+
+
 @rolled
 def analyse(
-    words: Pointer, older: Pointer, newer: Pointer, means: Real, spare: Pointer, out: Pointer
+    words: Pointer, older: Pointer, newer: Pointer, mean: Real, spare: Pointer, out: Pointer
 ) -> None:
-    """`means` is the sum of the halves'. `older` is overwritten, and `spare` is as long."""
+    """`older` is overwritten, and `spare` is as long."""
     front = open_front_end(words)
-    moments = fold_windowed(front, older, newer, _HALF * means, spare)
+    moments = fold_windowed(front, older, newer, mean, spare)
     for band in range(front.bands):
-        out[band] = like(means, ZERO)
+        out[band] = like(mean, ZERO)
     q = int32(front.hop >> 1)
     while q:
         evaluate(spare, q, front.twiddles)
@@ -101,7 +104,7 @@ def analyse(
     if front.features > front.bands:
         write_moments(moments, to_float(int32(2 * front.hop)), at(out, front.bands))
     for i in range(front.features):
-        out[i] = where(means != means, NAN, where(out[i] < HUGE, out[i], _INFINITY))
+        out[i] = where(mean != mean, NAN, where(out[i] < HUGE, out[i], _INFINITY))
 
 
 @inlined

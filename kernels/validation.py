@@ -3,7 +3,7 @@
 from numba import float32, int32, uint32
 
 from kernels.context import context_in_range
-from kernels.density import HUGE, ZERO
+from kernels.elementary import HUGE, ZERO
 from kernels.kinds import body_in_range
 from kernels.layout import (
     CHANNEL_WORDS,
@@ -11,15 +11,19 @@ from kernels.layout import (
     PEAKS_WORDS,
     Model,
     abi,
+    as_bounds,
     as_header,
     has,
     is_kind,
     open_model,
+    words_before_table,
     words_before_window,
 )
 from kernels.samples import buffer_words, front_end_in_range
 from kernels.support.build import (
     built_features,
+    built_name_set,
+    built_names,
     inlined,
     is_generic,
     max_channels,
@@ -27,7 +31,7 @@ from kernels.support.build import (
     outlined,
 )
 from kernels.support.lanes import Int, Real
-from kernels.support.memory import Pointer, Record, address, as_bytes, at
+from kernels.support.memory import Pointer, Record, as_bytes, as_floats, at, is_aligned, is_null
 from kernels.window import window_words
 
 _KINDS = abi.LEARN | abi.PEAKS
@@ -38,9 +42,9 @@ _CHECKED_FROM = uint32(8)  # after the magic number and the checksum
 @outlined
 def checked_state_size(words: Pointer, size: Int) -> Int:
     """The bytes of state that a model needs, or why it is refused."""
-    if address(words) == 0:
+    if is_null(words):
         return abi.NULL_POINTER
-    if address(words) & 3:
+    if not is_aligned(words):
         return abi.MISALIGNED
     if size < uint32(4 * HEADER_WORDS):
         return abi.TRUNCATED
@@ -57,14 +61,20 @@ def checked_state_size(words: Pointer, size: Int) -> Int:
         return abi.OUT_OF_RANGE
     if not fits_this_build(header):
         return abi.WRONG_SHAPE
-    model = open_model(words)
-    if address(at(model.table, header.knots)) - address(words) > header.size:
+    if has_other_channels(header):
+        return abi.OTHER_CHANNELS
+    first = int32(HEADER_WORDS + CHANNEL_WORDS * header.channels)
+    body = at(as_floats(words), first)
+    end = int32(words_before_table(header, header.channels, header.components, body) + header.knots)
+    spare = int32(int32(header.size >> 2) - end)
+    if spare < 0:
         return abi.OUT_OF_RANGE
-    if not values_in_range(model):
+    model = open_model(words)
+    if not values_in_range(model, int32(end - first)):
         return abi.OUT_OF_RANGE
     needed = words_before_window(model) + window_words(header)
     if is_kind(header, abi.WAVEFORM):
-        if not front_end_in_range(model, address(words) + header.size):
+        if not front_end_in_range(model, spare):
             return abi.OUT_OF_RANGE
         needed += buffer_words(model)
     return int32(4 * needed)
@@ -82,12 +92,12 @@ def crc32(data: Pointer, start: Int, stop: Int) -> Int:
 
 
 @inlined
-def finite(x: Real) -> bool:
+def is_finite(x: Real) -> bool:
     return abs(x) <= HUGE
 
 
 @inlined
-def positive(x: Real) -> bool:
+def is_positive(x: Real) -> bool:
     return float32(0) < x <= HUGE
 
 
@@ -112,10 +122,10 @@ def header_in_range(header: Record) -> bool:
         )
         and (header.rank > 1) == (header.features & abi.RANK != 0)
         and ZERO < header.clear_level <= header.alarm_level < HUGE
-        and positive(header.table_origin)
-        and positive(header.table_scale)
-        and finite(header.gumbel_location)
-        and positive(header.gumbel_scale)
+        and is_positive(header.table_origin)
+        and is_positive(header.table_scale)
+        and is_finite(header.gumbel_location)
+        and is_positive(header.gumbel_scale)
     )
 
 
@@ -130,16 +140,27 @@ def fits_this_build(header: Record) -> bool:
 
 
 @inlined
-def values_in_range(model: Model) -> bool:
+def has_other_channels(header: Record) -> bool:
+    """A generic build takes other channels, but not its own in another order."""
+    differ = built_names() != 0 and header.names != uint32(built_names())
+    return differ and (not is_generic() or header.name_set == uint32(built_name_set()))
+
+
+@inlined
+def values_in_range(model: Model, count: Int) -> bool:
+    """`count` is the words from the body to the end of the table."""
     channel = model.channel
     for j in range(model.n):
-        if not (finite(channel.centre[j]) and positive(channel.scale[j])):
+        if not (is_finite(channel.centre[j]) and is_positive(channel.scale[j])):
             return False
         if channel.stuck_limit[j] < uint32(abi.MIN_STUCK_LIMIT):  # which is longer than a block
             return False
-    value, end = model.body, at(model.table, model.header.knots)
-    while address(value) < address(end):  # the small integers among them pass as finite
-        if not finite(value[0]):
+        if (
+            has(model.header, abi.BOUNDS)
+            and uint32(as_bounds(model.bounds, model.n).dwell[j]) > abi.MAX_WINDOW
+        ):
             return False
-        value = at(value, 1)
+    for i in range(count):  # the small integers among them pass as finite
+        if not is_finite(model.body[i]):
+            return False
     return body_in_range(model) and context_in_range(model)

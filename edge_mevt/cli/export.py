@@ -29,8 +29,11 @@ def _refuse_clobbering(folder: Path, files: dict[str, bytes], header: str) -> No
 
 def export(
     model: common.ModelPath,
-    target: Annotated[str, typer.Option(help=", ".join(NAMES), metavar="CPU")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Folder to fill.")],
+    target: Annotated[
+        str | None,
+        typer.Option(help=f"{', '.join(NAMES)}. c is source for any chip.", metavar="CPU"),
+    ] = None,
     name: Annotated[
         str | None, typer.Option(help="Prefix of the C names. Default: the model file's name.")
     ] = None,
@@ -41,13 +44,15 @@ def export(
     max_components: Annotated[int | None, _capacity("Components (16)")] = None,
     max_window: Annotated[int | None, _capacity("Window (120)")] = None,
     arduino: Annotated[
-        bool, typer.Option("--arduino", help="Lay it out as an Arduino and PlatformIO library.")
+        bool, typer.Option("--arduino", help="C source as an Arduino and PlatformIO library.")
     ] = False,
     json: common.Json = False,
 ) -> None:
     """Write the kernel, the model and a C header for firmware. Needs no cross compiler."""
     from edge_mevt.export.bundle import Capacity, bundle, default_name
 
+    if not (target or arduino):
+        raise EdgeMevtError(f"give --arduino, or a --target: {', '.join(NAMES)}")
     loaded, capacity = load_model(model), None
     asked = (max_channels, max_components, max_window)
     if generic or asked != (None, None, None):
@@ -56,7 +61,7 @@ def export(
         capacity = Capacity(*(d if a is None else a for a, d in zip(asked, roomy, strict=True)))
     name = name or default_name(model.stem)
     with common.working("Compiling"):
-        made = bundle(loaded, target.lower(), name, capacity, arduino)
+        made = bundle(loaded, (target or "c").lower(), name, capacity, arduino)
     _refuse_clobbering(output, made.files, f"{name}_detector.h")
     made.write(output)
 
@@ -69,6 +74,7 @@ def export(
     say_table([(file,) for file in made.files])
     say("It needs, besides the self-test and the channels' names:")
     rows = {"Flash": ("kernel", "model"), "RAM": ("state", "stack")}
+    rows = {memory: tuple(filter(sizes.get, parts)) for memory, parts in rows.items()}
     say_table(
         [
             (memory, f"{sum(sizes[part] for part in parts):,} bytes",
@@ -76,6 +82,8 @@ def export(
             for memory, parts in rows.items()
         ]
     )  # fmt: skip
+    if "kernel" not in sizes:
+        say("The kernel's code and stack add to those, as your compiler makes them.")
     if made.helpers:
         say("The toolchain's soft-float routines add to both.")
     if made.worst_instructions:

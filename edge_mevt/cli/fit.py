@@ -35,6 +35,10 @@ Rank = Annotated[int | None, option("Extreme frames in it to alarm. Default: 1."
 P = Annotated[float | None, typer.Option("--p", help="Share of normal windows to alarm.")]
 FalseAlarms = Annotated[str | None, option("Instead of --p: 1/day, 2/week.", "RATE")]
 Latch = Annotated[bool, typer.Option("--latch", help="Hold alarms until acknowledged.")]
+Revision = Annotated[
+    int | None,
+    typer.Option(min=0, max=2**32 - 1, metavar="N", help="For firmware to read. Default: 1."),
+]
 
 
 @reading.reads_logs
@@ -63,6 +67,7 @@ def fit(
     like: Annotated[
         Path | None, option("Keep this model's shape and settings, for its firmware.", "MODEL")
     ] = None,
+    revision: Revision = None,
     json: common.Json = False,
     waveform: waveforms.Signals = None,
     sample_rate: waveforms.SampleRate = None,
@@ -102,7 +107,9 @@ def fit(
         model = model_from_recordings(
             data.recordings, data.names, settings, data.reading, bool(data.features)
         )
-    model = data.finish(model)
+    if revision is None:
+        revision = (old.revision + 1) % 2**32 if old else 1
+    model = replace(data.finish(model), revision=revision)
     if old and not is_migrated(old):
         check_like(model, old)
     save_and_report(model, output, json, data, old)

@@ -40,6 +40,7 @@ def fit_peaks(
     ] = None,
     rate: Annotated[float | None, option("Frames per second. Default: as logged.", "HZ")] = None,
     latch: fit.Latch = False,
+    revision: fit.Revision = 1,
     json: common.Json = False,
     waveform: waveforms.Signals = None,
     sample_rate: waveforms.SampleRate = None,
@@ -66,7 +67,7 @@ def fit_peaks(
         )
         settings = data.suit(replace(settings, rate=rate), markers, hold)
         model = peak_model(data.recordings, data.names, settings, data.reading)
-    fit.save_and_report(data.finish(model), output, json, data)
+    fit.save_and_report(replace(data.finish(model), revision=revision or 0), output, json, data)
 
 
 def blank(

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,18 +12,18 @@ import numpy as np
 
 from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.export.objects import audit, static_library
+from edge_mevt.export.objects import audit, static_library, without_notes
 from edge_mevt.export.self_test import self_test
 from edge_mevt.export.targets import find_target
 from edge_mevt.files import write_file
-from edge_mevt.model.abi import ENTRY_POINTS, FEATURE, FORMAT, KERNELS, KINDS, Reason, Shape
+from edge_mevt.model.abi import ENTRY_POINTS, FEATURE, FORMAT, HEADER, KERNELS, KINDS, Reason, Shape
 from edge_mevt.model.bank import Bank
 from edge_mevt.model.bounds import open_bounds
 from edge_mevt.model.codec import encode, for_device
 from edge_mevt.model.detectors.mixture import MixtureBody
 from edge_mevt.model.model import Model, plain_channels
 from edge_mevt.model.settings import check_count
-from edge_mevt.runtime.compiler import build_object
+from edge_mevt.runtime.compiler import build_object, translate
 from edge_mevt.runtime.reasons import WORDS
 from edge_mevt.runtime.vetting import state_size
 from edge_mevt.text import render
@@ -39,14 +40,24 @@ class Capacity(NamedTuple):
 @dataclass(frozen=True)
 class Bundle:
     files: dict[str, bytes]
-    sizes: dict[str, int]  # bytes of kernel, model, state and stack
-    helpers: list[str]
+    sizes: dict[str, int]  # bytes of kernel, model, state and stack, as far as they are known
+    helpers: Sequence[str]
     worst_instructions: int | None  # of a push, on a Cortex-M
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             write_file(folder / name, content)
+
+
+class _Kernel(NamedTuple):
+    """Of source, the costs are the compiler's to tell."""
+
+    file: str
+    content: bytes
+    sizes: Mapping[str, int] = {}
+    helpers: Sequence[str] = ()
+    worst_instructions: int | None = None
 
 
 def default_name(text: str) -> str:
@@ -73,25 +84,29 @@ def bundle(
             "starting with a letter but not with edge_mevt"
         )
     target = find_target(target_name)
-    if arduino and "arduino" not in target:
-        raise EdgeMevtError(f"an Arduino library needs a microcontroller target, not {target_name}")
     shape, state_bytes = _room(model, capacity)
+    shape = shape._replace(names=model.name_hashes[0], name_set=model.name_hashes[1])
     calls = [call for call in ENTRY_POINTS if model.front_end or "samples" not in call]
-    built = build_object(target, shape, name, calls, window=(capacity or model).window)
-    contents, device_model = audit(built.code), for_device(model)
-    library = static_library(built.code, contents.entry_points)
+    device_model, is_source = for_device(model), arduino or target_name == "c"
+    if is_source:
+        kernel = _Kernel(f"{name}_kernel.c", translate(shape, name, calls))
+    else:
+        kernel = _library(target, shape, name, calls, (capacity or model).window)
     frames, steps, waveform_test = self_test(model)
     values: dict[str, Any] = {
         "name": name,
         "NAME": name.upper(),
         "version": version("edge-mevt"),
-        "target": target_name,
+        "target": "any C compiler" if is_source else target_name,
         "gcc": target["gcc"],
-        "hosted": "-none-" not in target["triple"],
+        "kernel": kernel.file,
+        "is_source": is_source,
+        "words": {field: place // 4 for field, (_, place) in HEADER.fields.items()},
+        "hosted": "-none-" not in target.get("triple", ""),
         "shape": shape,
         "state_size": state_bytes,
-        "stack_size": built.stack,
-        "worst_instructions": built.worst_instructions,
+        "stack_size": kernel.sizes.get("stack"),
+        "worst_instructions": kernel.worst_instructions,
         "model_size": len(device_model),
         "model": _words(device_model),
         "channels": [_c_string(channel) for channel in model.names],
@@ -109,25 +124,42 @@ def bundle(
             _c_floats(waveform_test.scale)[0],
             _words(waveform_test.verdict).strip(),
         ),
-        "folders": target.get("arduino"),
     }
     sources = {
         "edge_mevt.h": (KERNELS / "edge_mevt.h").read_bytes(),
         f"{name}_detector.h": _render("detector.h", **values),
         f"{name}_detector.c": _render("detector.c", **values),
+        kernel.file: kernel.content,
     }
+    folder = "src/" * arduino
+    files = {folder + file: content for file, content in sources.items()}
+    files["CMakeLists.txt"] = _render("CMakeLists.txt", folder=folder, **values)
+    if is_source:
+        files["zephyr/module.yml"] = _render("module.yml", **values)
     if arduino:
-        files = {f"src/{file}": content for file, content in sources.items()}
-        files |= {f"src/{folder}/lib{name}_kernel.a": library for folder in target["arduino"]}
         files |= {f: _render(f, **values) for f in ("library.properties", "library.json")}
         files["examples/first_verdict/first_verdict.ino"] = _render("example.ino", **values)
-        files[f"extras/{name}.mevt"] = encode(model)
     else:
-        files = sources | {f: _render(f, **values) for f in ("example.c", "CMakeLists.txt")}
-        files |= {f"lib{name}_kernel.a": library, f"{name}.mevt": encode(model)}
-    sizes = {"kernel": contents.flash, "model": len(device_model)}
-    sizes |= {"state": state_bytes, "stack": built.stack}
-    return Bundle(files, sizes, contents.helpers, built.worst_instructions)
+        files["example.c"] = _render("example.c", **values)
+    files[f"{'extras/' * arduino}{name}.mevt"] = encode(model)
+    sizes = {"model": len(device_model), "state": state_bytes, **kernel.sizes}
+    sizes = {part: sizes[part] for part in ("kernel", "model", "state", "stack") if part in sizes}
+    return Bundle(files, sizes, kernel.helpers, kernel.worst_instructions)
+
+
+def _library(
+    target: dict[str, Any], shape: Shape, name: str, calls: Sequence[str], window: int
+) -> _Kernel:
+    built = build_object(target, shape, name, calls, window)
+    contents = audit(built.code)
+    archive = static_library(
+        built.code if "linux" in target["triple"] else without_notes(built.code),
+        contents.entry_points,
+    )
+    sizes = {"kernel": contents.flash, "stack": built.stack}
+    return _Kernel(
+        f"lib{name}_kernel.a", archive, sizes, contents.helpers, built.worst_instructions
+    )
 
 
 def _room(model: Model, capacity: Capacity | None) -> tuple[Shape, int]:

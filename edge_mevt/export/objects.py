@@ -26,7 +26,9 @@ class Contents(NamedTuple):
 def audit(code: bytes) -> Contents:
     """Refuses an object that needs a library or has a writable global."""
     if not code.startswith(b"\x7fELF"):
-        raise EdgeMevtError("only ELF objects can be exported, so the host target needs Linux")
+        raise EdgeMevtError(
+            "only ELF objects can be exported, so the host target needs Linux: use --target c"
+        )
     elf = ELFFile(io.BytesIO(code))
     loaded = [s for s in elf.iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC and s["sh_size"]]
     if writable := [s.name for s in loaded if s["sh_flags"] & SH_FLAGS.SHF_WRITE]:
@@ -38,6 +40,17 @@ def audit(code: bytes) -> Contents:
     visible = [s.name for s in symbols if s["st_info"]["bind"] == "STB_GLOBAL"]
     entry_points = [name for name in visible if name not in undefined]
     return Contents(sum(section["sh_size"] for section in loaded), entry_points, undefined)
+
+
+def without_notes(code: bytes) -> bytes:
+    """For a bare chip. An SDK's linker script has no place for LLVM's note on the stack, and older
+    RISC-V linkers refuse its attributes. A section whose header is all zeros is not there."""
+    elf, stripped = ELFFile(io.BytesIO(code)), bytearray(code)
+    for index, section in enumerate(elf.iter_sections()):
+        if section.name in (".note.GNU-stack", ".riscv.attributes"):
+            start = elf["e_shoff"] + index * elf["e_shentsize"]
+            stripped[start : start + elf["e_shentsize"]] = bytes(elf["e_shentsize"])
+    return bytes(stripped)
 
 
 def static_library(code: bytes, symbols: list[str]) -> bytes:

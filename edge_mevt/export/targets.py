@@ -8,14 +8,16 @@ from edge_mevt.model.abi import KERNELS
 from edge_mevt.runtime.kernel import host_target
 
 TARGETS: dict[str, dict[str, Any]] = tomllib.loads((KERNELS / "targets.toml").read_text())
-NAMES = ["host", *TARGETS]
+NAMES = ["c", "host", *TARGETS]
 
 
 def find_target(name: str) -> dict[str, Any]:
+    if name == "c":
+        return {"gcc": "cc"}
     if name == "host":
         return host_target() | {"gcc": "cc"}
     if name not in TARGETS:
-        xtensa = name.startswith(("esp32", "esp8266", "xtensa"))
-        hint = " (Xtensa parts are not supported; RISC-V ESP32s take rv32imc)" if xtensa else ""
-        raise EdgeMevtError(f"no target {name!r}{hint}; the targets are {', '.join(NAMES)}")
+        raise EdgeMevtError(
+            f"no target {name!r}; the targets are {', '.join(NAMES)}. c is source for any chip"
+        )
     return TARGETS[name]

@@ -43,6 +43,8 @@ class Shape(NamedTuple):
     components: int = FORMAT["MAX_COMPONENTS"]
     features: int = FEATURE["ALL_FEATURES"]
     generic: bool = True
+    names: int = 0  # the hashes of the channels that firmware pushes, if it is to check them
+    name_set: int = 0
 
 
 class _Code(IntEnum):
@@ -90,6 +92,7 @@ _EXPLANATIONS = {
     "WRONG_SHAPE": "the kernel was built for other channels, components or features",
     "NOT_A_LEARNER": "this model learns nothing on the device",
     "OTHER_MODEL": "what was learnt belongs to another model",
+    "OTHER_CHANNELS": "the model's channels have other names, or another order",
     "STATE_TOO_SMALL": "the model needs more memory than was set aside for its state",
 }
 

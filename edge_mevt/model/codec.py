@@ -69,6 +69,8 @@ def _sealed(model: Model, metadata: bytes) -> bytes:
         "gumbel_scale": table.gumbel_scale,
         "context": with_role(model.any_bounds, "CONTEXT").sum(),
         "unfamiliar_level": bank.unfamiliar_level if bank else 0,
+        "revision": model.revision,
+        **dict(zip(("names", "name_set"), model.name_hashes, strict=True)),
     }
     header = np.zeros((), HEADER)
     for name, value in fields.items():
@@ -108,7 +110,10 @@ def decode(data: bytes) -> Model:
         bounds,
         bank,
         front_end,
+        revision=header["revision"],
     )
+    if not model.metadata.channels:
+        model = replace(model, bare_hashes=(header["names"], header["name_set"]))
     if model.shape[:3] != (n, K, features) or len(model.axes) != (
         front_end.axes if front_end else 0
     ):

@@ -1,6 +1,7 @@
 """A model: what the kernel runs, and what the host knows about it."""
 
 import math
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from edge_mevt.model.front_end import FrontEnd
 from edge_mevt.model.metadata import Metadata, TargetRate
 from edge_mevt.model.settings import PeakSettings, Settings
 from edge_mevt.model.table import Table
-from edge_mevt.text import numbered
+from edge_mevt.text import canonical, numbered
 
 
 def plain_channels(count: int) -> Records:
@@ -43,6 +44,8 @@ class Model:
     # The identity is the CRC of all the above but metadata, XOR this. So a migrated model can
     # keep the identity that it had, and any change to it still gives a new one.
     identity_salt: int = 0
+    revision: int = 1
+    bare_hashes: tuple[int, int] | None = None  # all that is left of the names, without metadata
 
     @property
     def names(self) -> list[str]:
@@ -55,6 +58,14 @@ class Model:
         """Of its raw samples, if it takes any."""
         count = self.front_end.axes if self.front_end else 0
         return list(self.metadata.reading.signals or numbered(count))
+
+    @property
+    def name_hashes(self) -> tuple[int, int]:
+        """Of what firmware must push, in order and sorted."""
+        rate = [f"{self.front_end.sample_rate:.6g}"] if self.front_end else []
+        names = [*map(canonical, self.axes or self.names), *rate]
+        ordered, unordered = (zlib.crc32("\n".join(own).encode()) for own in (names, sorted(names)))
+        return self.bare_hashes or (ordered, unordered)
 
     @property
     def given_names(self) -> list[str] | None:

@@ -51,6 +51,8 @@ def as_json(model: Model) -> dict[str, Any]:
     }
     return {
         "channels": model.names,
+        "revision": model.revision,
+        "names_hash": model.name_hashes[0],
         "rate": model.rate,
         "settings": to_json(model.settings),
         "promise": {key: value for key, value in target.items() if value is not None},
@@ -85,6 +87,7 @@ def summary_rows(
     rows = [*_features(model)] or [("Channels", ", ".join(model.names))]
     rows += [("Not channels", left_out)] * bool(left_out)
     rows += [*_source(model), *model.body.summary_rows(model), *_channels(model)]
+    rows += [("Revision", str(model.revision))] * (model.revision != 1)
     return [*rows, *_sensitivity(model, before), *_target_rate(model), *_checks(model)]
 
 

@@ -74,6 +74,13 @@ def object_job(
     return Job(_name(request, back_end=True), lambda: _run("backend", request, ir.result()))
 
 
+def translate(shape: Shape, name: str, entry_points: Iterable[str]) -> bytes:
+    """The same kernel as C source."""
+    numbers = {field: int(value) for field, value in shape._asdict().items()}
+    request = json.dumps({"shape": numbers, "name": name, "entry_points": list(entry_points)})
+    return Job(_name(request, back_end=True), lambda: _run("c", request)).result()
+
+
 def ir_job(simd: bool) -> Job:
     """The IR suits any machine and any Python."""
     lanes = "simd" if simd else "scalar"
@@ -100,6 +107,7 @@ def _name(request: str, back_end: bool) -> str:
 @cache
 def _sources(back_end: bool) -> bytes:
     paths = sorted(path for path in KERNELS.rglob("*") if path.suffix in (".py", ".h"))
-    used = (p for p in paths if back_end or p.parent.name != "compiler" or p.stem == "frontend")
+    later = {*KERNELS.glob("compiler/**/*"), KERNELS / "support/prelude.h"}
+    used = (p for p in paths if back_end or p not in later or p.stem == "frontend")
     llvm = version("llvmlite").rpartition(".")[0]
     return hashlib.sha256(llvm.encode() + b"".join(map(Path.read_bytes, used))).digest()

@@ -19,8 +19,6 @@ _PREFIX = "edge_mevt_"
 _HELPERS = re.compile("outlined_(excess_of|is_low|sqrt|gumbel_score)")
 _UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 
-_STACK_NOTE, _NO_STACK_NOTE = b".note.GNU-stack", b".note.bare-chip"
-
 
 def _parse(source: str) -> Any:
     """With what llvmlite has no calls for: attributes of arguments, of calls, and by name."""
@@ -92,13 +90,6 @@ def _refuse_doubles_and_varying_stacks(module: Any) -> None:
         raise RuntimeError(f"a double, or a stack of varying size: {found[0]}")
 
 
-def _without_stack_note(code: bytes) -> bytes:
-    """One object with it makes GNU ld warn of each that lacks it, and LLVM always emits it."""
-    if code.count(_STACK_NOTE) != 1:
-        raise RuntimeError(f"expected one {_STACK_NOTE.decode()} in the object")
-    return code.replace(_STACK_NOTE, _NO_STACK_NOTE)
-
-
 def _rename(module: Any, name: str, entry_points: list[str]) -> None:
     """Only the entry points stay visible, and the rest get names that a profile can show."""
     for index, symbol in enumerate((*module.functions, *module.global_variables)):
@@ -167,7 +158,7 @@ def build(
         llvm.set_option("", "-print-after=stack-frame-layout")  # the last pass but the printer
     code, stack, listing = emit_and_measure(machine, module, simd)
     worst = _worst_push(listing, name) if is_cortex_m else None
-    return code if hosted else _without_stack_note(code), stack, worst
+    return code, stack, worst
 
 
 def _worst_push(listing: str, name: str) -> int:

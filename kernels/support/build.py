@@ -53,7 +53,9 @@ def _constant(name: str, unit: int = 1) -> Any:
         symbol = module.globals.get(name) or ir.GlobalVariable(module, _WORD, name)
         return builder.udiv(builder.add(builder.load(symbol), _WORD(unit - 1)), _WORD(unit))
 
-    return intrinsic(lambda typing_context: (types.int32(), read))
+    constant = intrinsic(lambda typing_context: (types.int32(), read))
+    constant.shape_constant = name.removeprefix("shape_")  # for the translation to C
+    return constant
 
 
 max_channels = _constant("shape_channels")
@@ -61,3 +63,4 @@ max_components = _constant("shape_components")
 max_groups = _constant("shape_components", COMPONENT_LANES)
 built_features = _constant("shape_features")
 is_generic = _constant("shape_generic")  # if not, a model has exactly the maxima above
+built_names, built_name_set = _constant("shape_names"), _constant("shape_name_set")  # 0 for any

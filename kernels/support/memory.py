@@ -46,7 +46,9 @@ class _ReferenceModel(models.PrimitiveModel):
 def record_view(layout: np.dtype[np.void]) -> Any:
     """A function that reads a pointer as a record with named fields."""
     fields = [(name, field._asdict()) for name, field in from_dtype(layout).fields.items()]
-    return _reinterpret(_Reference(fields, layout.itemsize, aligned=True))
+    view = _reinterpret(_Reference(fields, layout.itemsize, aligned=True))
+    view.record = layout  # for the translation to C
+    return view
 
 
 def columns_view(layout: np.dtype[np.void]) -> Any:
@@ -62,7 +64,9 @@ def columns_view(layout: np.dtype[np.void]) -> Any:
         return context.make_tuple(builder, result, list(map(builder.bitcast, starts, kinds)))
 
     signature = result(types.CPointer(types.int32), types.int32)
-    return intrinsic(lambda typing_context, start, n: (signature, generate))
+    view = intrinsic(lambda typing_context, start, n: (signature, generate))
+    view.columns = layout  # for the translation to C
+    return view
 
 
 @intrinsic
@@ -75,12 +79,17 @@ def at(typing_context: Any, pointer: Any, index: Any) -> Any:
     return pointer(pointer, types.int32), generate
 
 
-@intrinsic
-def address(typing_context: Any, pointer: Any) -> Any:
+def _address_lacks(mask: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.ptrtoint(values[0], ir.IntType(64))
+        address = builder.ptrtoint(values[0], ir.IntType(64))
+        return builder.icmp_unsigned(
+            "==", builder.and_(address, address.type(mask)), address.type(0)
+        )
 
-    return types.int64(pointer), generate
+    return intrinsic(lambda typing_context, pointer: (types.boolean(pointer), generate))
+
+
+is_null, is_aligned = _address_lacks(-1), _address_lacks(3)
 
 
 @intrinsic

@@ -32,12 +32,14 @@ static d_state state;
 /* Calls the kernel directly, on a painted stack. */
 __attribute__((noinline)) static void run(void)
 {
-    volatile uint32_t *sp;
     uint32_t i, made;
+#ifdef PAINTS
+    volatile uint32_t *sp;
 
     __asm__ volatile(READ_SP : "=r"(sp) : : "memory");
     for (i = 1; i <= PAINTED; i++)
         *(sp - i) = PAINT;
+#endif
     out.init = d_init(&state, sizeof state, job.model, job.model_size);
 #ifdef D_AXES
     for (i = made = 0; i < job.count; i++)
@@ -58,9 +60,11 @@ __attribute__((noinline)) static void run(void)
         made += d_push_many(&state, job.frames + i * job.channels, count, out.batched + i);
 #endif
     }
+#ifdef PAINTS
     for (i = PAINTED; *(sp - i) == PAINT; i--)
         continue;
     out.stack = 4 * i;
+#endif
 }
 
 int main(void)

@@ -71,19 +71,22 @@ def counts(samples):
 
 
 class Program:
-    def __init__(self, model, target, folder, capacity=None):
+    def __init__(self, model, target, folder, capacity=None, compiler=None, extra=""):
+        """With a compiler, the kernel is C source."""
         self.model, self.target, self.folder = model, target, folder
-        self.made = bundle(model, target, "d", capacity)
+        self.compiler, self.extra = compiler, extra
+        self.made = bundle(model, "c" if compiler else target, "d", capacity)
         self.made.write(folder)
         self.link()
 
     def link(self):
-        target = find_target(self.target)
-        bare = "" if self.target in LINUX else "-ffreestanding -nostdlib -e main -lgcc"
+        compiler = self.compiler or f"{find_target(self.target)['gcc']} -O1 -static -DPAINTS"
+        bare = "" if self.target in LINUX else "-nostdlib -e main -lgcc -Wl,--no-warn-rwx-segments"
         bare += " -Wl,--no-relax" * (self.target == "rv32imc")  # nothing sets the global pointer
-        bare += " -Wl,--no-warn-rwx-segments"
-        sources = f"{shlex.quote(str(HARNESS))} d_detector.c libd_kernel.a"
-        run(f"{target['gcc']} -O1 -static -I. {sources} {bare} -o program", self.folder)
+        bare += " -ffreestanding" if bare and not self.compiler else " -lc" * bool(bare)
+        kernel = "d_kernel.c" if self.compiler else "libd_kernel.a"
+        sources = f"{shlex.quote(str(HARNESS))} d_detector.c {kernel} {self.extra}"
+        run(f"{compiler} -I. {sources} {bare} -o program", self.folder)
 
     def __call__(self, frames, model=None):
         """Loads the model as an update in the field would, and scores the frames."""
@@ -110,5 +113,5 @@ class Program:
         assert got["batched"].tobytes()[: len(expected)] == expected
         if detector.model.body.learn:
             assert got["learnt"][: got["learnt_size"]].tobytes() == stream.learnt()
-        if not self.made.helpers:  # theirs is not in the figure
+        if not (self.made.helpers or self.compiler):  # theirs is not in the figure
             assert 0 < got["stack"] <= self.made.sizes["stack"], (got["stack"], self.made.sizes)

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from edge_mevt import NoveltyDetector, PeakDetector, Reason, State, load
 from edge_mevt.export.bundle import Capacity, bundle
 from edge_mevt.export.self_test import self_test
-from edge_mevt.export.targets import NAMES
+from edge_mevt.export.targets import TARGETS
 from edge_mevt.model.abi import FEATURE, STATUS, VERDICT
 from edge_mevt.model.bounds import is_unsettled, with_role
 from edge_mevt.model.codec import for_device
@@ -51,7 +51,7 @@ def banks(request, bedside):
     return ranked, plain, rough
 
 
-@pytest.mark.parametrize("target", NAMES)
+@pytest.mark.parametrize("target", ["host", *TARGETS])
 def test_every_target_gives_the_hosts_bits(program, banks, target):
     ranked, plain, frames = banks
     built = program(ranked, target)
@@ -59,7 +59,7 @@ def test_every_target_gives_the_hosts_bits(program, banks, target):
     built.agrees(plain, frames)
 
 
-@pytest.mark.parametrize("target", NAMES)
+@pytest.mark.parametrize("target", ["host", *TARGETS])
 def test_every_target_gives_the_bits_of_the_papers_detector(program, target):
     parts = mixture(4, 3)
     detector = NoveltyDetector.from_mixture(*parts, window=20, rank=3, hold=2, missing=0)
@@ -132,7 +132,7 @@ def test_the_self_test_ends_in_an_alarm(kind):
 def test_the_self_test_fails_when_a_byte_is_altered(program):
     built = program(standard())
     path, frames = built.folder / "program", noise(1)
-    sound, (test_frames, steps) = path.read_bytes(), self_test(built.model)
+    sound, (test_frames, steps, _) = path.read_bytes(), self_test(built.model)
     for part, status in [
         (test_frames[steps[1].first, 1].tobytes(), "SELF_TEST_FAILED"),
         (steps[0].verdict, "SELF_TEST_FAILED"),

@@ -27,13 +27,15 @@ def run_c(source, folder, inputs=""):
     return run("./main", folder)
 
 
-@pytest.mark.parametrize("target", ["host", "armv7-linux", "cortex-m0", "cortex-m4f", "rv32imc"])
+@pytest.mark.parametrize(
+    "target", ["c", "host", "armv7-linux", "cortex-m0", "cortex-m4f", "rv32imc"]
+)
 def test_the_example_builds_with_the_command_at_its_top(need, tmp_path, target):
     need(tools(target)[0])
     bundle(standard().model, target, "d").write(tmp_path)
     command = (tmp_path / "example.c").read_text().splitlines()[1].removeprefix(" *")
     run(f"{command} -std=c99 {STRICT} -Wl,--no-warn-rwx-segments", tmp_path)
-    if target == "host":
+    if target in ("c", "host"):
         assert run("./a.out", tmp_path).startswith(b"state 2, novelty")
 
 
@@ -136,30 +138,30 @@ def test_exporting_needs_no_toolchain(cli, saved, tmp_path, monkeypatch):
     assert ELFFile(io.BytesIO(library[library.index(b"\x7fELF") :])).get_machine_arch() == "ARM"
 
 
-def test_the_arduino_sketch_links_against_a_stand_in_for_the_core(need, cli, saved, tmp_path):
-    need("arm-none-eabi-g++")
-    assert cli("export", saved, "--target", "cortex-m4f", "-o", tmp_path, "--arduino").code == 0
-    (tmp_path / "core.cpp").write_text("""
-        static struct {
-            void begin(long) {}
-            template <class T> void print(T) {}
-            template <class T> void println(T) {}
-        } Serial;
-        static void delay(long) {}
-        #include "examples/first_verdict/first_verdict.ino"
-        int main() { setup(); loop(); }
-    """)
-    flags = " ".join(json.loads((tmp_path / "library.json").read_text())["build"]["flags"])
-    gcc = f"{TARGETS['cortex-m4f']['gcc']} {STRICT} -fno-exceptions -nostdlib -e main"
-    run(f"{gcc} -Isrc core.cpp src/d_detector.c {flags}", tmp_path)
+@pytest.mark.parametrize("target", ["cortex-m0", "cortex-m4f", "rv32imc"])
+def test_an_object_has_no_section_that_an_sdk_would_refuse(need, tmp_path, target):
+    need(tools(target)[0])
+    bundle(standard().model, target, "d").write(tmp_path)
+    (tmp_path / "sdk.ld").write_text(
+        "SECTIONS { .text : { *(.text* .*rodata* .sdata* .ARM.exidx*) } "
+        "/DISCARD/ : { *(.ARM.attributes .eh_frame .glue* .vfp11* .v4_bx .*plt .rel* .*got*) } }"
+    )
+    link = (
+        "-nostdlib -T sdk.ld -Wl,--orphan-handling=error,--unresolved-symbols=ignore-all -u d_push"
+    )
+    run(f"{TARGETS[target]['gcc']} {link} libd_kernel.a", tmp_path)
+    library = (tmp_path / "libd_kernel.a").read_bytes()
+    assert not ELFFile(io.BytesIO(library[library.index(b"\x7fELF") :])).has_section(
+        ".riscv.attributes"
+    )
 
 
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
         ("--target z80", ", ".join(NAMES)),
-        ("--target esp32", "Xtensa"),
-        ("--target host --arduino", "microcontroller"),
+        ("--target esp32", "c is source for any chip"),
+        ("", "give --arduino, or a --target"),
         ("--target host --name 9lives", "starting with a letter"),
         ("--target host --max-channels 1", "from 2 to 64"),
     ],

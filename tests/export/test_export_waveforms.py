@@ -5,7 +5,7 @@ import pytest
 
 from edge_mevt import NoveltyDetector, PeakDetector
 from edge_mevt.export.bundle import Capacity, bundle
-from edge_mevt.export.targets import NAMES
+from edge_mevt.export.targets import TARGETS
 from edge_mevt.model.abi import STATUS
 from tests.export.programs import STRICT, Program, run, tools
 from tests.references import datasets
@@ -21,7 +21,7 @@ def bearing():
     return NoveltyDetector(sample_rate=25_600).fit(snapshots[:40:2]), samples
 
 
-@pytest.mark.parametrize("target", NAMES)
+@pytest.mark.parametrize("target", ["host", *TARGETS])
 def test_every_target_gives_the_hosts_bits(need, data, tmp_path, target):
     need(*tools(target))
     detector, samples = bearing()

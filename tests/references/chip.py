@@ -93,11 +93,17 @@ class Chip:
 
 
 def our_chip(
-    model: Model, folder: Path, target: str = "cortex-m4f", capacity: Capacity | None = None
+    model: Model,
+    folder: Path,
+    target: str = "cortex-m4f",
+    capacity: Capacity | None = None,
+    as_source: bool = False,
 ) -> tuple[Chip, Bundle]:
-    made = bundle(model, target, "d", capacity)
+    made = bundle(model, "c" if as_source else target, "d", capacity)
     made.write(folder)
-    return Chip(folder, _OURS, "d_detector.c", "libd_kernel.a", target=target), made
+    return Chip(
+        folder, _OURS, "d_detector.c", "d_kernel.c" if as_source else "libd_kernel.a", target=target
+    ), made
 
 
 def worst_found(chip: Chip, normal: Floats, count: int, seed: int = 0) -> int:
