@@ -48,10 +48,10 @@ def slide(model: Model, state: State, key: Int) -> Int:
 def slide_maximum(status: Record, blocks: Pointer, m: Int, key: Int) -> Int:
     """van Herk's running maximum, spread out so that no frame loops.
 
-    With blocks of h, which is m / 2 rounded down, the window is the block being filled, the whole block before it,
-    and a suffix of the block before that. Each frame turns one more entry of the whole block
-    into a suffix maximum, so they are ready when needed. Two blocks take turns in memory, with
-    a 0 after each.
+    With blocks of h, which is m / 2 rounded down, the window is the block being filled, the whole
+    block before it, and a suffix of the block before that. Each frame turns one more entry of the
+    whole block into a suffix maximum, so they are ready when needed. Two blocks take turns in
+    memory, with a 0 after each.
     """
     h = int32(m >> 1)
     if h == 0:

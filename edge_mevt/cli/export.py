@@ -73,8 +73,8 @@ def export(
     say(f"Wrote {output}:")
     say_table([(file,) for file in made.files])
     say("It needs, besides the self-test and the channels' names:")
-    rows = {"Flash": ("kernel", "model"), "RAM": ("state", "stack")}
-    rows = {memory: tuple(filter(sizes.get, parts)) for memory, parts in rows.items()}
+    uses = {"Flash": ("kernel", "model"), "RAM": ("state", "stack")}
+    rows = {memory: tuple(filter(sizes.get, parts)) for memory, parts in uses.items()}
     say_table(
         [
             (memory, f"{sum(sizes[part] for part in parts):,} bytes",

@@ -101,7 +101,7 @@ def bundle(
         "gcc": target["gcc"],
         "kernel": kernel.file,
         "is_source": is_source,
-        "words": {field: place // 4 for field, (_, place) in HEADER.fields.items()},
+        "words": {field: place for place, field in enumerate(HEADER.names or ())},
         "hosted": "-none-" not in target.get("triple", ""),
         "shape": shape,
         "state_size": state_bytes,

@@ -23,9 +23,10 @@
 #error "A model is little-endian"
 #endif
 
-/* No fused multiply-add, and no loop turned into a call of the C library. */
+/* No fused multiply-add, which GCC's vectoriser makes of a complex product whatever it is told,
+ * and no loop turned into a call of the C library. */
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("fp-contract=off", "no-tree-loop-distribute-patterns")
+#pragma GCC optimize("fp-contract=off", "no-tree-vectorize", "no-tree-loop-distribute-patterns")
 #elif defined(_MSC_VER)
 #pragma fp_contract(off)
 #else

@@ -162,10 +162,12 @@ def test_a_specialised_build_takes_a_like_model_and_no_other_shape(program, cli,
     built = program(load(old), "cortex-m4f")
     built.agrees(load(new), roughen(x))
     parts = mixture(3, 2)
-    for other in (standard(3), standard(2), NoveltyDetector.from_mixture(*parts, rank=2)):
+    names = {"channels": list("uvw")}
+    ranked = NoveltyDetector.from_mixture(*parts, rank=2, **names)
+    for other in (standard(3, **names), standard(2), ranked):
         got = built(x[:1], other.model)
         assert (got["init"], got["pushed"][0]["state"]) == (STATUS["WRONG_SHAPE"], 0)
-    longer = NoveltyDetector(60, components=2).fit(x)
+    longer = NoveltyDetector(60, components=2).fit(x, **names)
     assert built(x[:1], longer.model)["init"] == STATUS["STATE_TOO_SMALL"]
 
 

@@ -53,7 +53,9 @@ def test_firmware_reads_the_revision_that_a_refit_counts_up(need, cli, tmp_path)
     bundle(load(tmp_path / "b").model, "c", "d").write(tmp_path)
     (tmp_path / "main.c").write_text("""#include <stdio.h>
         #include "d_detector.h"
-        int main(void) { printf("%u %u", d_identity(d_model).revision, d_identity(d_model).names); }""")
+        int main(void) {
+            printf("%u %u", d_identity(d_model).revision, d_identity(d_model).names);
+        }""")
     run("cc main.c d_detector.c d_kernel.c", tmp_path)
     expected = 42, zlib.crc32(b"rpm\noil")
     assert tuple(map(int, run("./a.out", tmp_path).split())) == expected

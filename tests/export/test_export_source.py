@@ -41,7 +41,7 @@ def case(kind):
         samples = snapshots[[3, -1]].reshape(-1, 2).astype(np.float32)
         samples[700, 1] = np.nan
         return NoveltyDetector(sample_rate=25_600).fit(snapshots[:40:2]), samples, None
-    frames = datasets.icu("H1")[0].frames[:2000]
+    frames = datasets.icu("H1")[2].frames[:2000]
     frames = np.c_[frames, np.arange(2000) * 3 + np.arange(2000) % 3]  # and a totaliser
     calm = frames[:1000]
     detectors = {
@@ -96,10 +96,8 @@ def test_it_is_clean_and_needs_no_library(need, data, tmp_path, kind):
     flags = f"-std=c99 {STRICT} -Wconversion -c d_kernel.c d_detector.c"
     for compiler in ("gcc -O2", "clang"):
         run(f"{compiler} {flags}", tmp_path)
-    run(
-        "xtensa-lx106-elf-gcc -Os example.c d_kernel.c d_detector.c --specs=picolibc.specs -nostartfiles -e main -lgcc",
-        tmp_path,
-    )
+    xtensa = "xtensa-lx106-elf-gcc -Os --specs=/usr/lib/xtensa-lx106-elf/picolibc.specs"
+    run(f"{xtensa} -nostartfiles -e main example.c d_kernel.c d_detector.c", tmp_path)
     bare = f"{TARGETS['cortex-m4f']['gcc']} -O2 -nostdlib -e d_self_test"
     run(f"{bare} d_kernel.c d_detector.c", tmp_path)
 
@@ -126,7 +124,7 @@ def test_the_manual_lists_every_misra_deviation_and_no_other(need, data, tmp_pat
         bundle(case(kind)[0].model, "c", "d", case(kind)[2]).write(tmp_path)
         command = "cppcheck --addon=misra --std=c99 -q -DFLT_MANT_DIG=24 --template={id} ."
         done = subprocess.run(
-            command.split() + ["-iexample.c"],
+            [*command.split(), "-iexample.c"],
             cwd=tmp_path,
             capture_output=True,
             text=True,

@@ -14,7 +14,7 @@ from kernels.compiler.c.program import Program
 from kernels.compiler.c.sources import Source
 from kernels.compiler.c.values import BOOL, INT, UNSIGNED, VOID, Untranslatable, Value
 
-OPERATORS = {
+OPERATORS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "/"},
     **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.RShift: ">>", ast.LShift: "<<"},
     **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},

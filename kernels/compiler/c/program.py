@@ -169,11 +169,12 @@ class Program:
         parts += (one.text(named) for one in of_kind(TYPE))
         for source in dict.fromkeys(_in_order(root)):
             constants = sorted(of_kind(CONSTANT, source), key=lambda one: one.place)
-            if functions := [one.text(named) for one in of_kind(FUNCTION, source)] or constants:
+            functions = [one.text(named) for one in of_kind(FUNCTION, source)]
+            if functions or constants:
                 about = "" if ".support" in source.name else ast.get_docstring(source.tree)
                 parts.append(_banner(source.name.replace(".", "/") + ".py", about or ""))
                 parts.append([text for one in constants for text in one.text(named)])
-                parts += functions if functions is not constants else ()
+                parts += functions
         return "\n\n".join([*("\n".join(part) for part in parts if part), named(entry_points)])
 
     def _needed_by(self, code: str, seen: set[str] | None = None) -> Iterator[Definition]:

@@ -36,7 +36,7 @@ class Source:
 
     def above(self, node: Any) -> list[str]:
         """The comment over a statement, after "" if a blank line comes first."""
-        lines, number = [], node.lineno - 1
+        lines, number = list[str](), node.lineno - 1
         while self._lines[number].lstrip().startswith("#"):
             lines.insert(0, self._comments[number])
             number -= 1
