@@ -29,13 +29,14 @@ def measure(kind: str, mixture: Mixture, folder: Path) -> list[object]:
     ours, made = our_chip(detector.model, folder)
     assert not (detector.scan(x).state == State.ALARM).any()
     calm, worst = ours.instructions(x).max(), worst_found(ours, x, _SEARCHED)
-    sizes = made.sizes
+    sizes, from_source = made.sizes, our_chip(detector.model, folder, as_source=True)[0]
     return [
         f"{kind}, {n}, {mixture.K}",
         theirs,
         *(f"{count:,} ({theirs / count:.1f}×)" for count in (calm, worst)),
         f"{worst / calm:.1f}×",
         made.worst_instructions,
+        from_source.instructions(x).max(),
         sizes["kernel"] + sizes["model"],
         sizes["state"] + sizes["stack"],
         peer.flash,
@@ -53,7 +54,7 @@ def main() -> None:
         mixtures = [shapes.random_mixture(*shape) for shape in shapes.HEADLINE]
         rows = [measure(kind, one, Path(folder)) for kind in shapes.MAKERS for one in mixtures]
     header = ["detector, n, K", "emlearn", "calm", "worst found", "over calm", "stated bound"]
-    header += ["flash, bytes", "RAM, bytes", "emlearn's flash"]
+    header += ["calm, from C source", "flash, bytes", "RAM, bytes", "emlearn's flash"]
     print_table("Instructions for a frame, emulated Cortex-M4F, window 30", header, rows)
     print_table("Bytes of stack at 64 channels", ["default", "Gaussian learner"], [widest_stack()])
 

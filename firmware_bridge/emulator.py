@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from firmware_bridge import BridgeError
+from firmware_bridge.link import need_pty
 
 FIRMWARE = Path(__file__).parent / "firmware"
 EXPORT_NAME = "device"  # the prefix that the firmware expects of its export
@@ -29,6 +30,7 @@ _PACKAGES = {
 
 
 def check_tools(target: str) -> None:
+    need_pty("emulation")
     if target not in BOARDS:
         raise BridgeError(f"cannot emulate {target!r}; these can be: {', '.join(BOARDS)}")
     if missing := [tool for tool in _PACKAGES if not shutil.which(tool)]:

@@ -2,12 +2,13 @@
 
 import os
 import select
+import socket
 import sys
+import threading
 from contextlib import suppress
 from typing import Self
 
 import serial
-from serial.tools import list_ports
 
 from firmware_bridge import BridgeError
 
@@ -22,6 +23,8 @@ class LinkLost(BridgeError):
 
 
 def ports_present() -> str:
+    from serial.tools import list_ports  # it loads system libraries that nothing else needs
+
     ports = [f"  {port.device}  {port.description}" for port in sorted(list_ports.comports())]
     return "\n".join(["Ports present:", *ports]) if ports else "No serial port is present."
 
@@ -72,18 +75,34 @@ class Link:
 
 
 class StandardInput:
+    def __init__(self) -> None:
+        self._descriptor, self._socket = sys.stdin.fileno(), None
+        if os.name == "nt":  # where only a socket can be waited on
+            self._socket, far_end = socket.socketpair()
+            threading.Thread(target=self._forward, args=[far_end], daemon=True).start()
+
     def read(self) -> bytes:
-        if os.name == "posix" and not _readable(sys.stdin.fileno()):
+        if not _readable(self._socket or self._descriptor):
             return b""
-        if data := os.read(sys.stdin.fileno(), _CHUNK):
+        if data := self._socket.recv(_CHUNK) if self._socket else os.read(self._descriptor, _CHUNK):
             return data
         raise EOFError
 
     def close(self) -> None:
         """It is not ours to close."""
 
+    def _forward(self, far_end: socket.socket) -> None:
+        with far_end, suppress(OSError):
+            while data := os.read(self._descriptor, _CHUNK):
+                far_end.sendall(data)
 
-def _readable(descriptor: int) -> bool:
+
+def need_pty(purpose: str) -> None:
+    if not hasattr(os, "openpty"):
+        raise BridgeError(f"{purpose} needs a pseudo-terminal, which this system lacks")
+
+
+def _readable(descriptor: int | socket.socket) -> bool:
     return bool(select.select([descriptor], [], [], POLL)[0])
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from firmware_bridge.link import POLL
+from firmware_bridge.link import POLL, need_pty
 from firmware_bridge.packets import encode_readings
 from firmware_bridge.text.labels import fields_of
 
@@ -44,6 +44,7 @@ def play(
 @contextmanager
 def virtual_port() -> Iterator[tuple[str, Callable[[bytes], None]]]:
     """A pseudo-terminal's name, and a way to write to it. Like a sensor, it waits for no reader."""
+    need_pty("a new port")
     import tty
 
     ours, theirs = os.openpty()

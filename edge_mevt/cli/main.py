@@ -1,5 +1,6 @@
 """The list of commands, and the one place where an error becomes a message."""
 
+import io
 import os
 import signal
 import sys
@@ -60,6 +61,9 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)  # a Windows pipe is not
     # SIGTERM unwinds as Ctrl-C does, so that no draft of a file and no emulator is left behind.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -42,7 +42,7 @@ def monitor(
     detector = load(model)
     with (
         ports.signalled("SIGINT", "SIGTERM") as stop,
-        ports.signalled("SIGUSR1") as acknowledged,
+        ports.signalled("SIGUSR1", "SIGBREAK") as acknowledged,
         Receiver(ports.required(port), baud) as receiver,
     ):
         reading, wanted = detector.model.metadata.reading, detector.model.axes or detector.channels

@@ -1,5 +1,6 @@
 """The CPUs that a kernel can be exported for."""
 
+import sys
 import tomllib
 from typing import Any
 
@@ -15,6 +16,8 @@ def find_target(name: str) -> dict[str, Any]:
     if name == "c":
         return {"gcc": "cc"}
     if name == "host":
+        if sys.platform != "linux":
+            raise EdgeMevtError("the target host needs Linux; for this machine, use the target c")
         return host_target() | {"gcc": "cc"}
     if name not in TARGETS:
         raise EdgeMevtError(

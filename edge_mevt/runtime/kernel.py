@@ -1,5 +1,6 @@
 """The kernel compiled for this machine, loaded without a linker and called through cffi."""
 
+import os
 from functools import cache
 from typing import Any
 
@@ -10,20 +11,17 @@ from edge_mevt.runtime.compiler import build_object
 
 ANY_SHAPE = Shape()
 ALL_ENTRY_POINTS = ENTRY_POINTS | HOST_ENTRY_POINTS
+_AVX2 = {"cpu": "x86-64-v3", "features": "+avx2,+bmi2,+fma", "simd": True}
 USUAL_HOSTS: list[dict[str, Any]] = [
-    {
-        "triple": "x86_64-unknown-linux-gnu",
-        "cpu": "x86-64-v3",
-        "features": "+avx2,+bmi2,+fma",
-        "simd": True,
-    },
+    {"triple": "x86_64-unknown-linux-gnu", **_AVX2},
+    {"triple": "x86_64-pc-windows-msvc-elf", **_AVX2},
     {"triple": "aarch64-unknown-linux-gnu", "cpu": "cortex-a53", "features": "", "simd": True},
 ]
 
 
 def host_target() -> dict[str, Any]:
     return {
-        "triple": llvm.get_process_triple(),
+        "triple": llvm.get_process_triple() + "-elf" * (os.name == "nt"),  # llvmlite loads no COFF
         "cpu": llvm.get_host_cpu_name(),
         "features": llvm.get_host_cpu_features().flatten(),
         "simd": True,
