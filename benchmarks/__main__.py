@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 
 ALL = ("speed", "latency", "fitting", "first_run", "cortex_m4", "csv_scan", "serial_port")
+ALL += ("gateway",)
 ALL += ("exact", "calibration", "detection", "faults", "context", "learning", "vibration", "paper")
 
 if __name__ == "__main__":

@@ -13,17 +13,19 @@ from pathlib import Path
 import numpy as np
 import serial
 
+from benchmarks.processes import cpu_share, megabytes
 from benchmarks.tables import print_table
 from edge_mevt import NoveltyDetector, load
 from edge_mevt.live.monitoring import Monitor
 from firmware_bridge.source import FrameSource, Receiver
 from tests.references.faulty_link import BAUD, CHANNELS, inject_faults, meanwhile, pty, send
+from tests.support import draw
 
 BARE = "{:.2f},{:.2f},{:.2f},{:.2f}\r\n"
 LABELLED = "hr:{:.2f},resp:{:.2f},spo2:{:.2f},abp:{:.2f}\r\n"
 _MEANS, _BLOCK = np.array([75.0, 16, 97, 85]), 1000
 
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 
 
 def _text(form: str, frames: int) -> list[bytes]:
@@ -34,7 +36,7 @@ def _text(form: str, frames: int) -> list[bytes]:
 def _faults() -> Iterator[Row]:
     injected, found = inject_faults(1_000_000)
     for name in ("wrong", "delivered", "lost", "corrupt", "repeated"):
-        yield f"A million packets with faults: {name}", f"{found[name]:,}", f"{injected[name]:,}"
+        yield f"A million packets with faults: {name}", f"{found[name]:,} of {injected[name]:,}"
 
 
 def _readline_rate(form: str, frames: int = 4000) -> float:
@@ -65,7 +67,7 @@ def _throughput(model: Path) -> Iterator[Row]:
         runs = [(_monitor_rate(model, form), _readline_rate(form)) for _ in range(5)]
         ours, theirs = np.median(runs, axis=0)
         figure = f"{ours:,.0f}/s against {theirs:,.0f}/s: {ours / theirs:.0f}×"
-        yield f"{name} text read, parsed and scored, against `readline()`", figure, "20×"
+        yield f"{name} text read, parsed and scored, against `readline()`", figure
 
 
 def _command(model: Path, port: str) -> list[str]:
@@ -101,28 +103,17 @@ def _delays(command: Callable[[str], list[str]], frames: int = 5000) -> str:
 
 
 def _latency(model: Path) -> Iterator[Row]:
-    yield "Last byte to `monitor`'s row, at 1 kHz", _delays(partial(_command, model)), "p99 1 ms"
+    yield "Last byte to `monitor`'s row, at 1 kHz", _delays(partial(_command, model))
     floor = _delays(lambda port: ["sh", "-c", f"echo; exec cat {port}"])
-    yield "The same through `cat`, which is the machine's floor", floor, ""
+    yield "The same through `cat`, which is the machine's floor", floor
 
 
 def _idle(model: Path, seconds: float = 5) -> Iterator[Row]:
-    def used(pid: int) -> float:
-        threads = Path(f"/proc/{pid}/task").glob("*/stat")
-        ticks = [path.read_text().rpartition(")")[2].split()[11:13] for path in threads]
-        return float(np.array(ticks, int).sum() / os.sysconf("SC_CLK_TCK"))
-
     with _running(partial(_command, model)) as (_, _, pid):
-        before = used(pid)
-        time.sleep(seconds)
-        yield "CPU on an idle port", f"{(used(pid) - before) / seconds:.1%} of a core", "1%"
+        yield "CPU on an idle port", f"{cpu_share(pid, seconds):.1%} of a core"
 
 
 def _memory(model: Path, frames: int = 10_000_000) -> Iterator[Row]:
-    def resident(pid: int) -> float:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-
     with (
         _running(partial(_command, model)) as (sensor, rows, pid),
         meanwhile(partial(send, sensor, _text(BARE, frames))),
@@ -131,8 +122,8 @@ def _memory(model: Path, frames: int = 10_000_000) -> Iterator[Row]:
         for goal in (frames // 100, frames):
             while seen < goal:
                 seen += os.read(rows, 1 << 16).count(b"\n")
-            sizes.append(f"{resident(pid):.1f} MB")
-    yield f"Memory after {frames // 100:,} and {frames:,} frames", ", ".join(sizes), "flat"
+            sizes.append(f"{megabytes(pid):.1f} MB")
+    yield f"Memory after {frames // 100:,} and {frames:,} frames", ", ".join(sizes)
 
 
 def _start(model: Path) -> Iterator[Row]:
@@ -144,22 +135,25 @@ def _start(model: Path) -> Iterator[Row]:
     commands = _command(model, "-"), [sys.executable, "-c", "import sklearn.mixture"]
     ours, theirs = np.median([list(map(seconds, commands)) for _ in range(3)], axis=0)
     figure = f"{ours:.2f} s against {theirs:.2f} s: {ours / theirs:.2f}"
-    yield "Start, first verdict and exit, against `import sklearn.mixture`", figure, "0.5"
+    yield "Start, first verdict and exit, against `import sklearn.mixture`", figure
 
 
-def main() -> None:
+def main(*names: str) -> None:
     parts = {"text": _throughput, "latency": _latency, "idle": _idle, "start": _start}
     parts |= {"faults": lambda model: _faults(), "memory": _memory}
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "model.mevt"
-        mixture = np.full(8, 1 / 8), _MEANS + rng.normal(size=(8, 4)), np.tile(np.eye(4), (8, 1, 1))
-        detector = NoveltyDetector.from_mixture(*mixture, channels=CHANNELS)
+        frames = draw(
+            (np.full(8, 1 / 8), _MEANS + rng.normal(size=(8, 4)), np.tile(np.eye(4), (8, 1, 1))),
+            20_000,
+        )
+        detector = NoveltyDetector(components=8).fit(frames, channels=CHANNELS)
         detector.save(model)
-        rows = (row for name in sys.argv[1:] or parts for row in parts[name](model))
-        print_table("The serial bridge", ("What", "Measured", "Goal"), rows)
+        rows = (row for name in names or parts for row in parts[name](model))
+        print_table("The serial bridge", ("What", "Measured"), rows)
     print(f"\nLoad average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -45,6 +45,8 @@ class Link:
         self._descriptor = None
         with suppress(OSError):
             self._descriptor, self._port.timeout = self._port.fileno(), 0
+        if self._descriptor is not None and os.name == "posix" and os.isatty(self._descriptor):
+            _keep_dtr_raised(self._descriptor)
 
     def __enter__(self) -> Self:
         return self
@@ -100,6 +102,17 @@ class StandardInput:
 def need_pty(purpose: str) -> None:
     if not hasattr(os, "openpty"):
         raise BridgeError(f"{purpose} needs a pseudo-terminal, which this system lacks")
+
+
+def _keep_dtr_raised(descriptor: int) -> None:
+    """Many boards reset when DTR rises, which the system makes it do as it opens a port. Left
+    raised on closing, it cannot. To lower it would silence a board with native USB."""
+    import termios
+
+    with suppress(termios.error):
+        attributes = termios.tcgetattr(descriptor)
+        attributes[2] &= ~termios.HUPCL
+        termios.tcsetattr(descriptor, termios.TCSANOW, attributes)
 
 
 def _readable(descriptor: int | socket.socket) -> bool:

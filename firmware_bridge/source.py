@@ -5,9 +5,9 @@ import struct
 import time
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Sequence
-from typing import Self
 
 from firmware_bridge import BridgeError
+from firmware_bridge.feed import Feed
 from firmware_bridge.link import POLL, STANDARD_INPUT, Link, LinkLost, StandardInput
 from firmware_bridge.packets import VERSION, Kind, PacketDecoder, Sequencer
 from firmware_bridge.text.account import Frame
@@ -20,9 +20,10 @@ ALL_USED = "no errors"
 
 _RETRY = 0.3  # seconds between tries at an unplugged port
 _SURVEY_RECORDS = 1000
+_NEWS_EVERY = 10.0  # seconds
 _PACKET_LIKE = chr(VERSION)  # with which every packet begins
 _ERRORS = (
-    *("lost", "corrupt", "repeated", "restarts", "reconnects"),
+    *("lost", "corrupt", "repeated", "restarts", "reconnects", "timeouts", "refused"),
     *("garbled", "unmatched", "unreadable", "overlong"),
 )
 # A network peer can die without a word, so a silent connection is made anew after so many seconds.
@@ -32,31 +33,26 @@ _LULL = 0.5  # seconds of quiet on a new connection, after which a line can only
 Arrival = tuple[Sequence[Record], float]  # what one read brought, and when
 
 
-class Receiver:
+class Receiver(Feed):
     """Lines or packets as they come. The first intact packet settles which the device speaks."""
 
     def __init__(self, url: str, baud: int) -> None:
         self.url, self._baud = url, baud
-        self.is_port = url != STANDARD_INPUT
+        self.is_live = url != STANDARD_INPUT
         self._link: Link | StandardInput | None = (
-            Link(url, baud) if self.is_port else StandardInput()
+            Link(url, baud) if self.is_live else StandardInput()
         )
-        self.ended = False  # only standard input does
         self._binary, self._recent = False, deque[str](maxlen=TAIL)
         self._earlier: Counter[str] = Counter()
         self._begin()
         self._next_try, self._patience = 0.0, _FIRST_PATIENCE
-        self.connections = 1
 
     def _begin(self) -> None:
-        self._lines, self._packets = LineSplitter(mid_stream=self.is_port), PacketDecoder()
+        self._lines, self._packets = LineSplitter(mid_stream=self.is_live), PacketDecoder()
         self._sequencer, self._suspects = Sequencer(), list[str]()
         self._heard, self._redialled = time.monotonic(), False
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         if self._link:
             self._link.close()
 
@@ -75,7 +71,6 @@ class Receiver:
         )
 
     def poll(self) -> Sequence[Record]:
-        """Returns within about POLL seconds."""
         if self._link is None:
             self._reconnect()
             return []
@@ -102,10 +97,9 @@ class Receiver:
         return [list(struct.unpack_from(f"<{len(payload) // 4}f", payload)) for payload in fresh]
 
     def diagnosis(self) -> str:
-        """Why no frames are coming, as far as can be told."""
         if not self.connected:
             return "the port is gone; waiting for it to come back"
-        check = "; check the device and --baud" * self.is_port
+        check = "; check the device and --baud" * self.is_live
         if self._recent and not self._binary:
             last = self._recent[-1]
             if GARBLED.search(last) or not discover([last])[0]:
@@ -175,37 +169,39 @@ class FrameSource:
 
     def __init__(
         self,
-        receiver: Receiver,
+        feed: Feed,
         channels: Sequence[str],
         fields: Sequence[str] = (),
         missing_words: Collection[str] = (),
         blocks: bool = False,
     ) -> None:
         """`fields` names the values of a bare line or a packet, if they are not just `channels`."""
+        what, fields = ("fields", fields) if fields else (f"values of {feed.url}", feed.fields)
         given = set(map(canonical, fields))
         if fields and (lacking := [name for name in channels if canonical(name) not in given]):
-            raise BridgeError(f"the fields do not include {', '.join(lacking)}")
-        self.receiver, self._connections = receiver, 0
+            raise BridgeError(f"the {what} do not include {', '.join(lacking)}")
+        self.feed, self._connections = feed, 0
         self.assembler = Assembler(channels, fields, missing_words, blocks)
+        self._reported, self._next_news = self._troubles(), 0.0
 
     def poll(self) -> list[Frame]:
-        return self.frames(self.receiver.poll(), final=self.receiver.ended)
+        return self.frames(self.feed.poll(), final=self.feed.ended)
 
     def frames(self, records: Sequence[Record], final: bool) -> list[Frame]:
         """Half a frame must not outlive its port. A header does, since it may not come again."""
-        if self.receiver.is_port and self._connections != self.receiver.connections:
-            self._connections = self.receiver.connections
+        if self.feed.is_live and self._connections != self.feed.connections:
+            self._connections = self.feed.connections
             self.assembler.labelled.resynchronise()
         return self.assembler.feed(records, final)
 
     def error_counts(self) -> dict[str, int]:
-        counts = self.receiver.error_counts() + self.assembler.account.counts
+        counts = self.feed.error_counts() + self.assembler.account.counts
         return {name: counts[name] for name in _ERRORS}
 
     def report(self) -> str:
         """The link's errors, and all else that has gone unused."""
         account = self.assembler.account
-        unused, partial = +account.unused, self.receiver.error_counts() + account.counts
+        unused, partial = +account.unused, self.feed.error_counts() + account.counts
         labels = ", ".join(name for name, _ in unused.most_common(8))
         counts = self.error_counts() | {
             "partial": partial["partial"],
@@ -213,12 +209,24 @@ class FrameSource:
             f"values not used ({labels})": unused.total(),
         }
         said = (f"{count:,} {what}" for what, count in counts.items() if count)
-        return re.sub(r"\b(1 line|1 value)s", r"\1", ", ".join(said)) or ALL_USED
+        report = re.sub(r"\b(1 line|1 value|1 timeout)s", r"\1", ", ".join(said)) or ALL_USED
+        return f"{report}; {self.feed.trouble}" if self.feed.trouble else report
+
+    def news(self) -> str | None:
+        """The report, if it has changed and has not been given lately."""
+        if time.monotonic() < self._next_news or (troubles := self._troubles()) == self._reported:
+            return None
+        self._reported, self._next_news = troubles, time.monotonic() + _NEWS_EVERY
+        return self.report()
+
+    def _troubles(self) -> object:
+        """A field that is never used is news only once."""
+        return self.error_counts(), set(self.assembler.account.unused)
 
     def diagnosis(self) -> str:
         sent, wanted = self.assembler.account.last_misfit, ", ".join(self.assembler.channels)
-        if not (sent and self.receiver.connected):
-            return self.receiver.diagnosis()
+        if not (sent and self.feed.connected):
+            return self.feed.diagnosis()
         advice = "; name its values with --fields" * sent.endswith(" values")
         return f"the device sends {sent}, but the channels are {wanted}{advice}"
 

@@ -237,14 +237,11 @@ def words_before_window(model: Model) -> Int:
 
 @inlined
 def words_before_table(header: Record, n: Int, K: Int, body: Pointer) -> Int:
-    words = HEADER_WORDS + CHANNEL_WORDS * n + extents(header, n, K, body).body
-    if has(header, abi.BOUNDS):
-        words += BOUNDS_WORDS * n
-    if is_kind(header, abi.BANK):
-        words += bank_words(header, n, K)
-    if has(header, abi.CONTEXT):
-        words += K * triangle(int32(header.context + 1))
-    return int32(words)
+    bounds = int32(BOUNDS_WORDS * n if has(header, abi.BOUNDS) else 0)
+    bank = int32(bank_words(header, n, K) if is_kind(header, abi.BANK) else 0)
+    context = int32(K * triangle(int32(header.context + 1)) if has(header, abi.CONTEXT) else 0)
+    before_body = int32(HEADER_WORDS + CHANNEL_WORDS * n)
+    return int32(before_body + extents(header, n, K, body).body + bounds + bank + context)
 
 
 @inlined

@@ -95,3 +95,12 @@ def read(tmp_path):
         return Read(corpus, corpus.names, frames, lines, "\n".join(corpus.notes))
 
     return run
+
+
+@pytest.fixture
+def broker(need, tmp_path):
+    from tests.references.plant import MOSQUITTO, Mosquitto
+
+    need(MOSQUITTO)
+    with Mosquitto(tmp_path) as running:
+        yield running

@@ -20,6 +20,7 @@ def test_the_wheel_runs_outside_the_checkout_and_hides_its_kernels(tmp_path):
         "firmware_bridge",
     }
     assert (site / "firmware_bridge/firmware/main.c").exists()
+    assert (site / "firmware_bridge/edge-mevt-monitor.service").exists()
 
     (site / "numba.py").write_text("raise ImportError('a wheel must not need numba')")
     script = "import edge_mevt.model.abi as a, edge_mevt.cli.main as m; print(a.KERNELS); m.main()"

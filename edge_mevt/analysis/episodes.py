@@ -14,7 +14,7 @@ from edge_mevt.text import duration, percent, plural, rounded
 
 ABNORMAL = (State.ALARM, State.SENSOR_FAULT, State.NO_DATA, State.UNFAMILIAR)  # gravest first
 EPISODE_TITLES = ("start", "duration", "state", "channel", "reason", "peak novelty")
-_BRIEF = 30  # frames
+BRIEF = 30  # frames
 MAX_LISTED = 1000  # of each state; more are only counted
 
 
@@ -93,7 +93,7 @@ class Tally:
 
     def notable(self, most: int) -> list[Episode]:
         """In time order, with the graver taking precedence. Brief dropouts would only bury them."""
-        notable = [e for e in self.episodes if e.state != State.NO_DATA or e.frames >= _BRIEF]
+        notable = [e for e in self.episodes if e.state != State.NO_DATA or e.frames >= BRIEF]
         chosen = sorted(notable, key=lambda episode: ABNORMAL.index(episode.state))[:most]
         return sorted(chosen, key=lambda episode: episode.start)
 

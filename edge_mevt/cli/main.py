@@ -40,7 +40,7 @@ for command in (
         scan.scan,
         evaluate.evaluate,
     ),
-    *(export.export, record.record, record.replay, monitor.monitor, hil.hil),
+    *(export.export, record.record, record.replay, monitor.monitor, monitor.service, hil.hil),
 ):
     app.command()(_until_unread(command))
 

@@ -1,31 +1,28 @@
-"""`monitor`."""
+"""`monitor` and `service`."""
 
+import socket
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
+from importlib.resources import files
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge_mevt.cli import common, ports
+from edge_mevt.cli import common, displays, ports
 from edge_mevt.cli.common import CHECK_FAILED, listed, say
-from edge_mevt.detector import load
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.live.monitoring import SILENCE, Monitor, default_timeout
-from edge_mevt.live.rows import Rows
-from edge_mevt.runtime.stream import Verdict
-from edge_mevt.text import plural, printable
-from firmware_bridge.outlet import Outlet
-from firmware_bridge.source import ALL_USED, FrameSource, Receiver
-
-Sink = Callable[[Sequence[Verdict]], None]
-_LAST_CHANCE = 2.0  # seconds for a stuck reader, once we have been told to stop
+from edge_mevt.live.feeds import open_feed
+from edge_mevt.live.monitoring import Monitor, default_timeout
+from edge_mevt.live.station.outputs import Output, Printer
+from edge_mevt.live.station.station import Station
+from edge_mevt.live.updates import ModelFile
+from firmware_bridge.source import ALL_USED, FrameSource
 
 
 def monitor(
     model: common.ModelPath,
-    port: ports.Port = None,
+    port: ports.Source = None,
     baud: ports.Baud = 115200,
     frames: ports.Frames = None,
     fields: ports.Fields = None,
@@ -37,83 +34,81 @@ def monitor(
         ),
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
+    events: Annotated[
+        bool, typer.Option("--events", help="Print only when an episode starts and ends.")
+    ] = False,
+    mqtt: Annotated[
+        str | None,
+        typer.Option(metavar="mqtt://HOST/TOPIC", help="Publish state and events; mqtts for TLS."),
+    ] = None,
+    state: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep alarms, learning, events and evidence here."),
+    ] = None,
+    max_disk: Annotated[
+        int, typer.Option(min=4, metavar="MB", help="The most that the state may take.")
+    ] = 100,
 ) -> None:
-    """Score a live stream: a view on a terminal, or a row per frame when piped."""
-    detector = load(model)
+    """Score a live stream: a view on a terminal, a row per frame when piped, or events."""
+    file = ModelFile(model)
+    detector, first = file.detector, file.detector.model
+    reading, wanted = first.metadata.reading, first.axes or first.names
     with (
         ports.signalled("SIGINT", "SIGTERM") as stop,
         ports.signalled("SIGUSR1", "SIGBREAK") as acknowledged,
-        Receiver(ports.required(port), baud) as receiver,
+        open_feed(ports.required(port), baud, wanted, None if first.axes else first.rate) as feed,
+        ExitStack() as stack,
     ):
-        reading, wanted = detector.model.metadata.reading, detector.model.axes or detector.channels
-        source = FrameSource(
-            receiver,
-            wanted,
-            listed(axes or fields),
-            reading.missing_words,
-            bool(axes or reading.axes),
-        )
-        watch = Monitor(detector, source, timeout or default_timeout(detector.model.rate), _warn)
-        shown = (
-            _view(watch) if sys.stdout.isatty() and not json else _rows(watch, json, stop.is_set)
-        )
-        with shown as show:
-            while not (stop.is_set() or receiver.ended or watch.frames == frames):
-                if acknowledged.raised:
-                    acknowledged.raised = False
-                    watch.stream.acknowledge()
-                if verdicts := watch.step(frames and frames - watch.frames):
-                    show(verdicts)
-            watch.finish()
-    if receiver.ended and not watch.frames:
+        named, blocks = listed(axes or fields), bool(axes or reading.axes)
+        source = FrameSource(feed, wanted, named, reading.missing_words, blocks)
+        timeout = timeout or default_timeout(first.rate, feed.period)
+        watch, station = Monitor(detector, source, timeout, displays.warn), None
+        if events or mqtt or state:
+            station = Station(watch, state, max_disk * 10**6)
+            stack.callback(_close, station)
+            if mqtt:
+                station.attach(_publisher(mqtt, model, watch))
+            if events:
+                station.attach(Printer(sys.stdout.fileno(), json))
+        show = stack.enter_context(displays.chosen(watch, json, events, stop, acknowledged))
+        while not (stop.is_set() or feed.ended or watch.frames == frames):
+            if acknowledged.raised:
+                acknowledged.raised = False
+                watch.acknowledge()
+            if update := file.update(watch.warn):
+                (station or watch).adopt(update)
+            verdicts = watch.step(frames and frames - watch.frames)
+            if station:
+                station.take(verdicts)
+            if verdicts:
+                show(verdicts)
+            if station:
+                station.tend()
+        watch.finish()
+    if feed.ended and not watch.frames:
         raise EdgeMevtError(f"the input held no frames: {source.diagnosis()}")
     if (report := source.report()) != ALL_USED:
         say(f"link: {report}", err=True)
 
 
-def _warn(message: str) -> None:
-    say(f"warning: {message}", err=True)
+def service() -> None:
+    """Print a systemd unit that runs monitor."""
+    say((files("firmware_bridge") / "edge-mevt-monitor.service").read_text("utf-8").rstrip())
 
 
-@contextmanager
-def _view(watch: Monitor) -> Iterator[Sink]:
-    from rich.live import Live
-    from rich.text import Text
+def _publisher(url: str, model: Path, watch: Monitor) -> Output:
+    from edge_mevt.live.station.publisher import Publisher
+    from firmware_bridge.broker import Address
 
-    from edge_mevt.live.view import View
-
-    view = View(watch)
-    with Live(view, refresh_per_second=2) as live:
-
-        def warn(message: str) -> None:  # above the view, which would draw over anything else
-            live.console.print(Text(f"{time.strftime('%H:%M:%S')} {printable(message)}", "yellow"))
-
-        watch.warn = warn
-        yield view.add
+    address = Address.parse(url)
+    if not address.topic.strip("/"):
+        name = model.stem.replace("+", "_").replace("#", "_")
+        address = address._replace(topic=f"edge-mevt/{socket.gethostname()}/{name}")
+    return Publisher(address, model.stem, lambda message: watch.warn(message))
 
 
-@contextmanager
-def _rows(watch: Monitor, as_json: bool, hurried: Callable[[], bool]) -> Iterator[Sink]:
-    rows, dropped = Rows(watch.model.names, as_json), 0
-    outlet = Outlet(sys.stdout.fileno())
-    can_wait = not watch.source.receiver.is_port
-
-    def show(verdicts: Sequence[Verdict]) -> None:
-        nonlocal dropped
-        text = rows.format(verdicts, watch.frames - len(verdicts)).encode()
-        while not outlet.offer(text):
-            if can_wait and not hurried():
-                outlet.drain(0.1)
-                continue
-            if not dropped:
-                _warn("the output is not being read fast enough, so rows are being dropped")
-            dropped += len(verdicts) * (verdicts[0] is not SILENCE)
-            break
-
-    outlet.offer(rows.header.encode())
-    yield show
-    while not (written := outlet.drain(_LAST_CHANCE)) and not hurried():
-        pass
-    if dropped or not written:
-        _warn(f"dropped {plural(dropped, 'row')}" if dropped else "the last rows were never read")
-        raise typer.Exit(CHECK_FAILED)
+def _close(station: Station) -> None:
+    if station.close():
+        displays.warn("some events were never delivered")
+        if not sys.exception():
+            raise typer.Exit(CHECK_FAILED)

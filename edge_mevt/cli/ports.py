@@ -9,9 +9,13 @@ import typer
 
 from edge_mevt.errors import EdgeMevtError
 
-Port = Annotated[
+Source = Annotated[
     str | None,
-    typer.Argument(metavar="PORT", help="A port, a pyserial URL, or - for standard input."),
+    typer.Argument(
+        metavar="SOURCE",
+        help="A port, a pyserial URL, a .toml file of Modbus registers, mqtt://HOST/TOPIC, "
+        "or - for standard input.",
+    ),
 ]
 Baud = Annotated[int, typer.Option(min=1, help="Bits per second.")]
 Frames = Annotated[

@@ -12,18 +12,18 @@ import typer
 from edge_mevt.cli import ports, reading
 from edge_mevt.cli.common import listed, say
 from edge_mevt.errors import EdgeMevtError
+from edge_mevt.live.feeds import open_feed
 from edge_mevt.live.log_writer import LogWriter
 from edge_mevt.live.recording import Recorder, timed_frames
 from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.outputs import RECORDING, check_outputs
 from edge_mevt.text import plural
 from firmware_bridge.link import STANDARD_INPUT, Link
-from firmware_bridge.source import Receiver
 
 
 def record(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A new CSV file.")],
-    port: ports.Port = None,
+    port: ports.Source = None,
     baud: ports.Baud = 115200,
     frames: ports.Frames = None,
     fields: ports.Fields = None,
@@ -31,18 +31,24 @@ def record(
         str | None, typer.Option(metavar="A,B", help="Channels to keep. Default: all that come.")
     ] = None,
     axes: ports.Axes = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(
+            min=1e-6,
+            metavar="HZ",
+            help="Frames per second under an MQTT wildcard. Default: the busiest topic's.",
+        ),
+    ] = None,
 ) -> None:
     """Write a device's readings to a timestamped log, until Ctrl-C."""
     check_outputs({RECORDING: output})
     with (
         ports.signalled("SIGINT", "SIGTERM") as stop,
-        Receiver(ports.required(port), baud) as receiver,
+        open_feed(ports.required(port), baud, listed(columns), rate) as feed,
         closing(LogWriter(output)) as log,
     ):
         tell = partial(say, err=True)
-        recorder = Recorder(
-            receiver, log, listed(columns), listed(axes or fields), tell, bool(axes)
-        )
+        recorder = Recorder(feed, log, listed(columns), listed(axes or fields), tell, bool(axes))
         recorder.run(stop.is_set, frames)
         if not (recorder.source and recorder.frames):
             if output.is_file() and not output.is_symlink():

@@ -10,9 +10,10 @@ from elftools.elf.elffile import ELFFile
 
 from edge_mevt.errors import EdgeMevtError
 
-# Single precision only, as Arm's EABI and libgcc name them.
-_SOFT_FLOAT = re.compile(
-    r"__aeabi_(f(add|r?sub|mul|div|cmp(eq|lt|le|gt|ge|un)|2u?iz)|u?i2f)"
+# Single precision only, as Arm's EABI and libgcc name them; and the long product by which LLVM
+# may find the size of a triangle, for which a Cortex-M0 has no instruction.
+_HELPERS = re.compile(
+    r"__aeabi_(f(add|r?sub|mul|div|cmp(eq|lt|le|gt|ge|un)|2u?iz)|u?i2f|lmul)"
     r"|__((add|sub|mul|div)sf3|(eq|ne|lt|le|gt|ge|unord)sf2|fix(uns)?sfsi|float(un)?sisf)"
 )
 
@@ -25,17 +26,13 @@ class Contents(NamedTuple):
 
 def audit(code: bytes) -> Contents:
     """Refuses an object that needs a library or has a writable global."""
-    if not code.startswith(b"\x7fELF"):
-        raise EdgeMevtError(
-            "only ELF objects can be exported, so the host target needs Linux: use --target c"
-        )
     elf = ELFFile(io.BytesIO(code))
     loaded = [s for s in elf.iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC and s["sh_size"]]
     if writable := [s.name for s in loaded if s["sh_flags"] & SH_FLAGS.SHF_WRITE]:
         raise EdgeMevtError(f"the kernel has writable globals, in {', '.join(writable)}")
     symbols = [s for s in elf.get_section_by_name(".symtab").iter_symbols() if s.name]
     undefined = [s.name for s in symbols if s["st_shndx"] in ("SHN_UNDEF", "SHN_COMMON")]
-    if foreign := [name for name in undefined if not _SOFT_FLOAT.fullmatch(name)]:
+    if foreign := [name for name in undefined if not _HELPERS.fullmatch(name)]:
         raise EdgeMevtError(f"the kernel needs symbols from outside: {', '.join(foreign)}")
     visible = [s.name for s in symbols if s["st_info"]["bind"] == "STB_GLOBAL"]
     entry_points = [name for name in visible if name not in undefined]

@@ -12,6 +12,16 @@ from edge_mevt.text import csv_line
 _SYNC_EVERY = 1.0  # seconds
 
 
+def header_line(channels: Sequence[str]) -> str:
+    clock = "host time" if "time" in map(str.lower, channels) else "time"
+    return csv_line([clock, *(" ".join(name.splitlines()) for name in channels)])
+
+
+def row_line(frame: Sequence[float], when: datetime | str) -> str:
+    stamp = csv_line([when])[:-1] if isinstance(when, str) else when.isoformat("T", "microseconds")
+    return f"{stamp},{','.join(map(repr, frame))}\n"
+
+
 class LogWriter:
     """Hands whole lines straight to the system, and has them on the disk within a second."""
 
@@ -27,16 +37,13 @@ class LogWriter:
 
     def begin(self, channels: Sequence[str]) -> None:
         self._channels = list(channels)
-        self._rows.append(self._header())
+        self._rows.append(header_line(channels))
         self.flush()
 
     def add(self, frame: Sequence[float], when: float | str) -> None:
         """`when` is a reading of the monotonic clock, or a time in words."""
-        if isinstance(when, str):
-            stamp = csv_line([when]).rstrip()
-        else:
-            stamp = (self._epoch + timedelta(seconds=when)).isoformat(timespec="microseconds")
-        self._rows.append(f"{stamp},{','.join(map(repr, frame))}\n")
+        moment = when if isinstance(when, str) else self._epoch + timedelta(seconds=when)
+        self._rows.append(row_line(frame, moment))
 
     def flush(self, at_once: bool = False) -> None:
         if self._rows:
@@ -54,13 +61,9 @@ class LogWriter:
             self._file.close()
             self._channels.append(channel)
             with replacing(self._path) as new, self._path.open("rb") as old:
-                new.write(self._header().encode())
+                new.write(header_line(self._channels).encode())
                 old.readline()
                 for i, line in enumerate(old):
                     new.write(line[:-1] + (b",%r\n" % reading if i == row else b",nan\n"))
             self._file = self._path.open("ab")
         return self._on_disk
-
-    def _header(self) -> str:
-        clock = "host time" if "time" in map(str.lower, self._channels) else "time"
-        return csv_line([clock, *(" ".join(name.splitlines()) for name in self._channels)])

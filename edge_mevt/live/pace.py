@@ -20,6 +20,12 @@ def stamp_of(aside: Aside) -> float | str | None:
     return aside[STAMP] if STAMP in aside else next(times, None)
 
 
+def own_time(aside: Aside) -> str | None:
+    """A line's time, if it is in words."""
+    stamp = stamp_of(aside)
+    return stamp if isinstance(stamp, str) and is_time(stamp) else None
+
+
 class Pace:
     def __init__(self) -> None:
         self._last, self._steps = [math.nan], list[float]()

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edge_mevt.live.log_writer import LogWriter
-from edge_mevt.live.pace import stamp_of
+from edge_mevt.live.pace import own_time
 from edge_mevt.text import duration
-from firmware_bridge.source import FrameSource, Receiver, Survey
+from firmware_bridge.feed import Feed
+from firmware_bridge.source import FrameSource, Survey
 from firmware_bridge.text.account import Frame
 from firmware_bridge.text.assembler import Record
 from firmware_bridge.text.labels import Labeller, is_reading, unstamped
-from firmware_bridge.text.stamps import is_time
 
 if TYPE_CHECKING:
     from edge_mevt.logs.corpus import Corpus
@@ -28,7 +28,7 @@ class Recorder:
 
     def __init__(
         self,
-        receiver: Receiver,
+        feed: Feed,
         log: LogWriter,
         columns: Sequence[str],
         fields: Sequence[str],
@@ -37,9 +37,10 @@ class Recorder:
     ) -> None:
         """`blocks` if a line or a packet may hold several frames."""
         self._blocks = blocks
-        self._receiver, self._log, self._tell = receiver, log, tell
-        self._named, self._fields = columns or fields, fields
-        self._heard, self._timeout, self._warned = time.monotonic(), _LEAST_TIMEOUT, False
+        self._feed, self._log, self._tell = feed, log, tell
+        self._named, self._fields = columns or fields or feed.fields, fields
+        self._heard, self._warned = time.monotonic(), False
+        self._timeout = max(_LEAST_TIMEOUT, 3 * (feed.period or 0))
         self._strangers: dict[str, tuple[int, float]] = {}  # labels seen once: the row, the value
         self._labeller = Labeller()
         self._most: int | None = None
@@ -51,7 +52,7 @@ class Recorder:
         channels = self._named or survey.channels(arrivals)
         if not channels:
             return
-        self.source = source = FrameSource(self._receiver, channels, self._fields, (), self._blocks)
+        self.source = source = FrameSource(self._feed, channels, self._fields, (), self._blocks)
         self._log.begin(channels)
         self._tell(f"Recording {', '.join(channels)}")
         for records, moment in itertools.chain(survey.arrivals, arrivals):
@@ -60,11 +61,13 @@ class Recorder:
             if self.frames == most:
                 break
             self._log.flush()
+            if self._feed.trouble and (news := source.news()):
+                self._tell(f"warning: link: {news}")
         self._write(source, source.frames([], final=True), self._heard)
         self._log.flush(at_once=True)
 
     def diagnosis(self) -> str:
-        return (self.source or self._receiver).diagnosis()
+        return (self.source or self._feed).diagnosis()
 
     def _take(self, source: FrameSource, record: Record, moment: float) -> None:
         """A label that comes round again is a channel, however slow or late."""
@@ -90,18 +93,16 @@ class Recorder:
     def _write(self, source: FrameSource, frames: Sequence[Frame], moment: float) -> None:
         """What comes through a pipe may be an old log, so there a line's own time is the better."""
         for i, frame in enumerate(frames[: self._most and self._most - self.frames]):
-            own = not self._receiver.is_port and stamp_of(
-                source.assembler.account.asides.get(i, {})
-            )
-            self._log.add(frame, own if isinstance(own, str) and is_time(own) else moment)
+            own = not self._feed.is_live and own_time(source.assembler.account.asides.get(i, {}))
+            self._log.add(frame, own or moment)
             self.frames += 1
         if frames and moment > self._heard:  # a slow sensor is not warned of at every frame
             self._timeout = max(_LEAST_TIMEOUT, 3 * (moment - self._heard))
             self._heard, self._warned = moment, False
 
     def _arrivals(self, stopped: Callable[[], bool]) -> Iterator[tuple[Sequence[Record], float]]:
-        while not (stopped() or self._receiver.ended):
-            yield self._receiver.poll(), time.monotonic()
+        while not (stopped() or self._feed.ended):
+            yield self._feed.poll(), time.monotonic()
             if not self._warned and time.monotonic() - self._heard > self._timeout:
                 self._warned = True
                 self._tell(f"warning: no frames for {duration(self._timeout)}: {self.diagnosis()}")

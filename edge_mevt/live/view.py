@@ -28,9 +28,9 @@ _BARS, _WIDTH, _ROWS = " ▁▂▃▄▅▆▇█", 60, 16
 class View:
     """The trace has a column per second or per frame, whichever is longer: its highest novelty."""
 
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor, takes_enter: bool) -> None:
+        self._how_to_acknowledge = ": press Enter" * takes_enter
         self._monitor, self._verdict = monitor, SILENCE
-        self._level = monitor.model.alarm_novelty
         self._trace: deque[float] = deque(maxlen=_WIDTH)
         self._column_ends = 0.0
         self._last_alarm = ""
@@ -46,8 +46,13 @@ class View:
         if alarms := [verdict for verdict in verdicts if verdict.alarm]:
             self._last_alarm = f"{time.strftime('%H:%M:%S')}, {self._cause(alarms[-1])}"
 
+    @property
+    def _level(self) -> float:
+        return self._monitor.model.alarm_novelty
+
     def _name(self, channel: int) -> str:
-        return printable(self._monitor.model.names[channel])
+        names = self._monitor.model.names
+        return printable(names[channel]) if 0 <= channel < len(names) else ""
 
     def _cause(self, verdict: Verdict) -> str:
         why = in_words(verdict.reason, verdict.partner, self._monitor.model.names)
@@ -60,9 +65,11 @@ class View:
         novelty = "-" if math.isnan(verdict.novelty) else rounded(verdict.novelty, 3)
         rate = f" at {rounded(monitor.rate, 3)} Hz" if monitor.rate else ""
         link = printable(monitor.source.report())
-        link = link if monitor.source.receiver.connected else "unplugged"
+        link = link if monitor.source.feed.connected else "disconnected"
         table = Table.grid(padding=(0, 2))
         table.add_row("State", Text.assemble(state, blame, "  (degraded)" * verdict.degraded))
+        if monitor.latched:
+            table.add_row("Latched", "until it is acknowledged" + self._how_to_acknowledge)
         table.add_row("Novelty", f"{novelty}  (alarm at {rounded(self._level, 3)})")
         table.add_row("", Text.assemble(*map(self._bar, list(self._trace))))
         table.add_row("Last alarm", Text(self._last_alarm or "none"))

@@ -5,43 +5,29 @@ sensor's last reading stands until its next, also in the frames that fill a sile
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from edge_mevt.arrays import Floats, Ints
-from edge_mevt.logs.gaps import JITTER
+from edge_mevt.logs.cadence import Cadence
 from edge_mevt.logs.source import LINE
 
-_OPEN_FOR = 0.8  # of a period; what comes later is nearer to the next frame
-_MOST_FILLED = 100  # periods; a longer silence is a gap, however quiet the sensors are
 _CELLS = 1 << 20  # in memory at a time
 _SAMPLE = 100_000
 
 
-@dataclass(frozen=True)
-class Alignment:
+def cadence_of(readings: pl.LazyFrame, period: float | None) -> Cadence:
     """In the clock's ticks."""
-
-    period: float
-    longest_silence: float
-
-    @classmethod
-    def of(cls, readings: pl.LazyFrame, period: float | None) -> "Alignment":
-        """From the busiest sensor. If it reports on change, its short steps are its polls."""
-        counts = readings.group_by("series").len().collect(engine="streaming")
-        own = readings.filter(series=counts.sort("len", "series")["series"][-1]).select("tick")
-        steps = np.diff(np.unique(own.head(_SAMPLE).collect(engine="streaming")["tick"]))
-        steps = steps if len(steps) else np.ones(1)
-        short, long = np.quantile(steps, [0.25, 0.9], method="lower")
-        period = period or float(np.median(steps[steps < 1.5 * short]))
-        return cls(period, min(JITTER * max(long, period), _MOST_FILLED * period))
+    counts = readings.group_by("series").len().collect(engine="streaming")
+    own = readings.filter(series=counts.sort("len", "series")["series"][-1]).select("tick")
+    steps = np.diff(np.unique(own.head(_SAMPLE).collect(engine="streaming")["tick"]))
+    return Cadence.of(steps if len(steps) else np.ones(1), period)
 
 
 def aligned_frames(
-    readings: pl.LazyFrame, slots: Mapping[int, int], width: int, alignment: Alignment
+    readings: pl.LazyFrame, slots: Mapping[int, int], width: int, cadence: Cadence
 ) -> Iterator[pl.DataFrame]:
     """From rows of a line, a tick, a series and a value, in any order. `slots` places series."""
     own = readings.filter(pl.col("series").is_in(list(slots)))
@@ -51,7 +37,7 @@ def aligned_frames(
     for slab, is_last in _in_time_order(own, size):
         rows = slab if waiting is None else pl.concat([waiting, slab])
         ticks, places = rows["tick"].to_numpy(), rows["slot"].to_numpy()
-        starts = _frame_starts(ticks, places, _OPEN_FOR * alignment.period)
+        starts = _frame_starts(ticks, places, cadence.open_for)
         latest = np.full((len(starts), width), -1)  # the row of each frame's reading of each sensor
         latest[np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows))), places] = (
             np.arange(len(rows))
@@ -59,7 +45,7 @@ def aligned_frames(
         latest = np.maximum.accumulate(latest)
         frames = np.where(latest < 0, held, rows["value"].to_numpy()[latest])
         silences = np.diff(ticks[starts], append=ticks[starts[-1]])
-        copies = np.where(silences > alignment.longest_silence, 1, silences / alignment.period)
+        copies = np.where(silences > cadence.longest_silence, 1, silences / cadence.period)
         copies = copies.round().clip(1).astype(int)
         if not is_last:  # the last frame may go on in the next slab
             copies[-1], waiting = 0, rows[int(starts[-1]) :]

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.logs.alignment import Alignment, aligned_frames
+from edge_mevt.logs.alignment import aligned_frames, cadence_of
+from edge_mevt.logs.cadence import Cadence
 from edge_mevt.logs.cells import to_numbers
 from edge_mevt.logs.clock import Clock
 from edge_mevt.logs.columns import CHANNEL, Column
@@ -19,11 +20,10 @@ from edge_mevt.logs.source import LINE, Source
 from edge_mevt.logs.survey import Survey
 from edge_mevt.text import canonical, duration, plural
 from firmware_bridge.text.bare import WIDE
-from firmware_bridge.text.cells import PADDING, Gauge
+from firmware_bridge.text.cells import PADDING, SWITCHES, Gauge
 from firmware_bridge.text.rows import BLANK, TEXT
 from firmware_bridge.text.stamps import DAY, spelt
 
-_SWITCHES = {"on": "1", "off": "0", "open": "1", "closed": "0"}
 _MAX_SERIES = 100_000
 
 
@@ -51,8 +51,8 @@ class Pivot:
         names, recordings = self._channels(readings)
         channels = list(dict.fromkeys(names.values()))
         own = [s for s in names if recordings[s] == recordings[next(iter(names))]]
-        alignment = Alignment.of(readings.filter(pl.col("series").is_in(own)), self._period())
-        self._tell(channels, alignment)
+        cadence = cadence_of(readings.filter(pl.col("series").is_in(own)), self._period())
+        self._tell(channels, cadence)
 
         def blocks() -> Iterator[pl.DataFrame]:
             with self._folder:
@@ -60,7 +60,7 @@ class Pivot:
                     slots = {
                         s: channels.index(names[s]) for s in names if recordings[s] == recording
                     }
-                    for frames in aligned_frames(readings, slots, len(channels), alignment):
+                    for frames in aligned_frames(readings, slots, len(channels), cadence):
                         extra = {
                             str(len(channels)): self._spelt(),
                             str(len(channels) + 1): pl.lit(recording),
@@ -75,7 +75,7 @@ class Pivot:
             blocks(),
             time=len(channels),
             units={str(len(channels)): self._clock.unit},
-            period=alignment.period * (self._clock.unit or 1),
+            period=cadence.period * (self._clock.unit or 1),
         )
 
     def _readings(self, cells: pl.DataFrame) -> pl.DataFrame:
@@ -112,7 +112,7 @@ class Pivot:
         )
         for (own,), rows in odd.group_by("series"):
             words = rows["text"].str.strip_chars(PADDING)
-            words = words.str.to_lowercase().replace_strict(_SWITCHES, default=words)
+            words = words.str.to_lowercase().replace_strict(SWITCHES, default=words)
             gauge = self._gauges.setdefault(own, replace(column.gauge, unit=None))
             gauge.unit = gauge.unit or None
             numbers.scatter(rows["index"], read := to_numbers(words, gauge))
@@ -192,8 +192,8 @@ class Pivot:
         moment = (tick * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
         return moment.dt.to_string("%Y-%m-%d %H:%M:%S%.f" if clock.dated else "%H:%M:%S%.f")
 
-    def _tell(self, channels: Sequence[str], alignment: Alignment) -> None:
-        unit, period = self._clock.unit, alignment.period
+    def _tell(self, channels: Sequence[str], cadence: Cadence) -> None:
+        unit, period = self._clock.unit, cadence.period
         every = duration(period * unit) if unit else f"{period:g}"
         self._notes.add(
             f"a row for each reading: aligned {plural(len(channels), 'sensor')} of "

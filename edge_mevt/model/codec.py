@@ -36,9 +36,12 @@ def for_device(model: Model) -> bytes:
     return _sealed(model, b"")
 
 
+def identity_of(model: Model) -> int:
+    return int(Cursor(for_device(model)).fields(HEADER)["identity"])
+
+
 def with_identity(model: Model, identity: int) -> Model:
-    own = Cursor(for_device(model)).fields(HEADER)["identity"]
-    return replace(model, identity_salt=model.identity_salt ^ own ^ identity)
+    return replace(model, identity_salt=model.identity_salt ^ identity_of(model) ^ identity)
 
 
 def _sealed(model: Model, metadata: bytes) -> bytes:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from firmware_bridge.text.stamps import is_time
 
 SEPARATORS = (",", ";", "\t", "|", " ")
+SWITCHES = {"on": "1", "off": "0", "open": "1", "closed": "0"}  # as a sensor of its own reports
 PADDING = " \t\u00a0\u202f'\""
 
 _MISSING = re.compile(

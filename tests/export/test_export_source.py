@@ -96,8 +96,12 @@ def test_it_is_clean_and_needs_no_library(need, data, tmp_path, kind):
     flags = f"-std=c99 {STRICT} -Wconversion -c d_kernel.c d_detector.c"
     for compiler in ("gcc -O2", "clang"):
         run(f"{compiler} {flags}", tmp_path)
-    xtensa = "xtensa-lx106-elf-gcc -Os --specs=/usr/lib/xtensa-lx106-elf/picolibc.specs"
-    run(f"{xtensa} -nostartfiles -e main example.c d_kernel.c d_detector.c", tmp_path)
+    # The ESP8266 keeps these routines in its ROM, so its libgcc has none.
+    rom = ["addsf3", "subsf3", "mulsf3", "fixsfsi", "floatsisf", "floatunsisf"]
+    rom += ["divsi3", "udivsi3", "umodsi3"]
+    xtensa = "xtensa-lx106-elf-gcc -Os -mlongcalls -nostdlib -e d_self_test"
+    xtensa += "".join(f" -Wl,--defsym=__{name}=0x4000c000" for name in rom)
+    run(f"{xtensa} -ffreestanding d_kernel.c d_detector.c -lgcc", tmp_path)
     bare = f"{TARGETS['cortex-m4f']['gcc']} -O2 -nostdlib -e d_self_test"
     run(f"{bare} d_kernel.c d_detector.c", tmp_path)
 

@@ -108,7 +108,7 @@ def test_an_unplug_is_no_data_at_once_and_a_replug_carries_on(board, monitor, fr
     assert first(lambda: monitor.step(None)) == [SILENCE]
     assert "the port is gone" in monitor.warnings[-1]
     board.plug()
-    until(lambda: monitor.source.receiver.connected, lambda: monitor.step(None))
+    until(lambda: monitor.source.feed.connected, lambda: monitor.step(None))
     board.send(b"9" + frame)
     assert [verdict.state for verdict in scored(monitor)] == [State.NORMAL]
     assert monitor.source.error_counts()["reconnects"] == 1
@@ -178,9 +178,9 @@ def test_a_replug_keeps_the_headers_order(board, source):
     board.send(b"\nspo2:\thr:\n98\t72\n")
     assert first(source.poll) == [[72, 98]]
     board.unplug()
-    until(lambda: not source.receiver.connected, source.poll)
+    until(lambda: not source.feed.connected, source.poll)
     board.plug()
-    until(lambda: source.receiver.connected, source.poll)
+    until(lambda: source.feed.connected, source.poll)
     board.send(b"\n97\t71\n")
     assert first(source.poll) == [[71, 97]]
 

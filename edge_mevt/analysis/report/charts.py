@@ -31,11 +31,14 @@ class Axis:
     def share(self, values: Any) -> Floats:
         return ((np.asarray(values) - self.low) / (self.high - self.low)).clip(0, 1)
 
+    def round_values(self, count: int) -> list[tuple[float, str]]:
+        values = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
+        return [(value, f"{value + 0:,.10g}") for value in values if self.low <= value <= self.high]
+
     def ticks(self, count: int) -> list[tuple[float, str]]:
         """Each one's place as a percentage, and its text."""
-        values = np.array(MaxNLocator(count).tick_values(self.low, self.high))
-        inside = values[(values >= self.low) & (values <= self.high)]
-        return [(round(100 * float(self.share(value)), 1), f"{value + 0:.8g}") for value in inside]
+        marks = self.round_values(count)
+        return [(round(100 * float(self.share(value)), 1), text) for value, text in marks]
 
 
 def _points(x: Floats, y: Floats) -> str:

@@ -11,6 +11,7 @@ from edge_mevt.analysis.episodes import ABNORMAL, EPISODE_TITLES, Tally, episode
 from edge_mevt.analysis.report import charts
 from edge_mevt.analysis.report.digest import Digest
 from edge_mevt.analysis.report.spectra import Spectra, fine_front_end
+from edge_mevt.analysis.report.time_axis import time_axis
 from edge_mevt.analysis.scanning import when
 from edge_mevt.arrays import Floats
 from edge_mevt.logs.reader import Block
@@ -69,10 +70,7 @@ class Report:
             summary=summary_rows(self._model),
             notes=self._notes,
             rates=self._rates([item[1:] for item in named]),
-            overview=[(name, headline(tally)) for name, _, tally in named]
-            if len(named) > 1
-            else [],
-            omitted=len(named) - len(charted),
+            others=[(name, headline(tally)) for name, _, tally in named if name not in shares],
             hidden=len(telling) - len(shown),
             sections=[
                 self._section(*item, shares[item[0]], shown) for item in named if item[0] in shares
@@ -126,7 +124,7 @@ class Report:
                 {
                     "name": names[j] if j >= 0 else "novelty, −ln p",
                     "path": charts.envelope(low, high, axis),
-                    "ticks": axis.ticks(3),
+                    "ticks": axis.ticks(4),
                     "level": None
                     if j >= 0
                     else round(float(1 - axis.share(level)) * charts.HEIGHT),
@@ -151,10 +149,7 @@ class Report:
             },
             "spectra": self._spectra[digest].charts(self._model) if self.fine else [],
             "traces": traces,
-            "times": [
-                (round(100 * i / count, 1), digest.times[i])
-                for i in sorted({count * q // 4 for q in range(4)})
-            ],
+            "times": time_axis(digest.times[:count]),
             "episodes": episodes,
             "unlisted": int(tally.onsets[State.ALARM]) - len(shares),
         }

@@ -1,0 +1,73 @@
+"""Frames from sensors that report one at a time, made as `logs/alignment.py` makes them of a file.
+
+A frame ends when every sensor has reported, when one comes round again, or when its time is up.
+Each sensor's last reading stands until its next.
+"""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_mevt.logs.cadence import SKIPPED, Cadence
+
+Readings = dict[str, float | str]
+
+_LATENESS = 0.5  # seconds for which a network may hold a message back
+_ENOUGH_TIMES, _REMEMBERED = 5, 200  # of a sensor's reports, to tell its cadence
+
+
+class Aligner:
+    def __init__(self, sensors: Sequence[str], period: float | None) -> None:
+        """It learns whichever of these it is not given."""
+        self.held: Readings = dict.fromkeys(sensors, math.nan)
+        self._knows_sensors, self._period = bool(sensors), period
+        self._cadence = Cadence(period, period) if period else None
+        self._times = defaultdict[str, deque[float]](lambda: deque(maxlen=_REMEMBERED))
+        self._reports = Counter[str]()
+        self._fresh = set[str]()  # in the open frame
+        self._opened = self._heard = -math.inf  # when the last frame began, and a reading last came
+
+    def take(self, readings: Readings, moment: float) -> list[Readings]:
+        frames = self.due(moment)
+        if self._fresh & readings.keys():
+            frames.append(self._close())
+        if not self._fresh:
+            self._opened = moment
+        self.held.update(readings)
+        self._fresh.update(readings)
+        self._heard = moment
+        self._reports.update(readings.keys())
+        for sensor in readings:
+            self._times[sensor].append(moment)
+        if (self._knows_sensors or self._cadence) and len(self._fresh) == len(self.held):
+            frames.append(self._close())
+        return frames
+
+    def due(self, now: float) -> list[Readings]:
+        """The frames whose time is up."""
+        if not (cadence := self._cadence):
+            return []
+        is_up = self._fresh and now - self._opened > max(cadence.open_for, _LATENESS)
+        frames = [self._close()] if is_up else []
+        # Silence is a reading only from sensors that report on change. From others it is no data.
+        if cadence.long_step > SKIPPED * cadence.period and not self._fresh:
+            late = max(SKIPPED * cadence.period, cadence.period + _LATENESS)
+            while self._opened + late < now < self._heard + cadence.longest_silence:
+                self._opened += cadence.period
+                frames.append(dict(self.held))
+        return frames
+
+    def interrupt(self) -> None:
+        """We are cut off from the sensors, so their silence says nothing."""
+        self._heard = -math.inf
+
+    def _close(self) -> Readings:
+        self._fresh.clear()
+        busiest, reports = self._reports.most_common(1)[0]
+        # The cadence is slow to find, and soon settles.
+        if reports >= _ENOUGH_TIMES and (reports < _REMEMBERED // 10 or reports % 10 == 0):
+            steps = np.diff(self._times[busiest])
+            self._cadence = Cadence.of(steps[steps > 0], self._period) if steps.any() else None
+        return dict(self.held)

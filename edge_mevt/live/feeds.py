@@ -1,0 +1,25 @@
+"""From what a user calls a source to a feed. Each protocol's library loads only if it is used."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from firmware_bridge.feed import Feed
+from firmware_bridge.source import Receiver
+
+
+def open_feed(source: str, baud: int, wanted: Sequence[str], rate: float | None) -> Feed:
+    """`wanted` channels and a `rate` of frames, if known, help to align topics under a wildcard."""
+    if source.lower().startswith("mqtt") and "://" in source:
+        from edge_mevt.live.wildcard import WildcardFeed
+        from firmware_bridge.broker import Address
+        from firmware_bridge.topics import TopicFeed
+
+        address = Address.parse(source)
+        if {"+", "#"} & set(address.topic):
+            return WildcardFeed(address, wanted, 1 / rate if rate else None)
+        return TopicFeed(address)
+    if source.lower().endswith(".toml"):
+        from firmware_bridge.modbus import ModbusFeed
+
+        return ModbusFeed(Path(source))
+    return Receiver(source, baud)

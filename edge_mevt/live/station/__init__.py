@@ -1,0 +1,1 @@
+"""What `monitor` does beyond scoring: events, evidence, a broker, and a memory of them."""
