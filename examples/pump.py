@@ -16,7 +16,7 @@ LEAK_FROM = 1200
 
 
 def registers() -> Iterator[tuple[int, ...]]:
-    """Flow in l/min as a float, pressure in hundredths of a bar, and current in tenths of an amp."""
+    """Flow in l/min as a float, pressure in hundredths of a bar, current in tenths of an amp."""
     rng = np.random.default_rng(0)
     for poll in itertools.count():
         demand, *errors = rng.normal(size=4)
