@@ -4,12 +4,14 @@ import os
 import signal
 import subprocess
 import sys
+import termios
 from contextlib import closing, suppress
 
 import numpy as np
 import pytest
 
 from edge_mevt import NoveltyDetector, load
+from firmware_bridge.link import Link
 from firmware_bridge.packets import encode_readings
 from tests.firmware_bridge.bench import (
     TIMEOUT,
@@ -119,24 +121,48 @@ def test_the_view_on_a_terminal(model, board):
     screen, terminal = os.openpty()
     shown = bytearray()
 
-    def shows(text):
+    def shows(text, step=lambda: None):
         def look():
             with suppress(BlockingIOError):
                 shown.extend(os.read(screen, 1 << 16))
 
-        until(lambda: look() or text in shown)
+        until(lambda: step() or look() or text in shown)
 
     os.set_blocking(screen, False)
     options = {"stdout": terminal, "env": os.environ | {"TERM": "xterm", "COLUMNS": "100"}}
-    with started("monitor", model, board.port, "--timeout", 60, **options):
+    vitals_model(model, latch=True)
+    with started("monitor", model, board.port, "--timeout", 60, stdin=terminal, **options):
         shows(b"NO-DATA")
         board.send(b"\n0.25,9\n")
-        for text in (b"ALARM", b"spo2 too high", b"0.25", b"1 frame"):
+        for text in (b"ALARM", b"spo2 too high", b"0.25", b"1 frame", b"press Enter"):
             shows(text)
+        os.write(screen, b"\n")
+        shows(b"NORMAL", lambda: board.send(b"0,0\n"))
         board.unplug()
         shows(b"the port is gone")
     os.close(screen)
     os.close(terminal)
+
+
+def test_closing_a_port_leaves_dtr_raised(board):
+    line = os.open(board.port, os.O_RDWR | os.O_NOCTTY)
+    attributes = termios.tcgetattr(line)
+    attributes[2] |= termios.HUPCL
+    termios.tcsetattr(line, termios.TCSANOW, attributes)
+    Link(board.port, 9600).close()
+    assert not termios.tcgetattr(line)[2] & termios.HUPCL
+    os.close(line)
+
+
+def test_what_needs_a_pty_says_so_where_there_is_none(cli, model, tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "openpty")
+    (log := tmp_path / "log.csv").write_text("hr,spo2\n" + "1,2\n3,4\n" * 5)
+    for command in (
+        ("replay", log, "pty", "--rate", 9),
+        ("hil", model, log, "--emulate", "cortex-m0"),
+    ):
+        code, _, err = cli(*command)
+        assert (code, "needs a pseudo-terminal" in err) == (2, True)
 
 
 def test_input_without_frames_is_an_error(model):
