@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import termios
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -15,7 +15,6 @@ from firmware_bridge.link import Link
 from firmware_bridge.packets import encode_readings
 from tests.firmware_bridge.bench import (
     TIMEOUT,
-    Board,
     line_from,
     piped,
     started,
@@ -30,12 +29,6 @@ from tests.support import standard, states
 @pytest.fixture
 def model(tmp_path):
     return vitals_model(tmp_path / "model.mevt")
-
-
-@pytest.fixture
-def board(tmp_path):
-    with closing(Board(tmp_path)) as board:
-        yield board
 
 
 def test_rows_are_the_verdicts_of_scan(model):

@@ -2,14 +2,12 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import closing
 
 import jinja2
 import pytest
 
 from tests.firmware_bridge.bench import (
     TIMEOUT,
-    Board,
     line_from,
     piped,
     started,
@@ -18,12 +16,6 @@ from tests.firmware_bridge.bench import (
 )
 from tests.references.killing import kill_repeatedly
 from tests.references.plant import MOSQUITTO, Listener, Mosquitto
-
-
-@pytest.fixture
-def board(tmp_path):
-    with closing(Board(tmp_path)) as board:
-        yield board
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])

@@ -12,7 +12,6 @@ from edge_mevt.live.station.evidence import Evidence
 from edge_mevt.live.station.store import Outbox, Store
 from tests.firmware_bridge.bench import (
     TIMEOUT,
-    Board,
     line_from,
     piped,
     started,
@@ -33,12 +32,6 @@ def objects(model, frames, *options):
     code, out, err = piped(text(frames), "monitor", model, "-", "--json", *options)
     assert code == 0, err
     return [json.loads(line) for line in out.splitlines()]
-
-
-@pytest.fixture
-def board(tmp_path):
-    with closing(Board(tmp_path)) as board:
-        yield board
 
 
 def test_events_are_the_episodes_of_scan(data, cli, tmp_path):
