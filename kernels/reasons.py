@@ -5,8 +5,8 @@ from math import isnan
 from numba import float32, int32
 
 from kernels.bank import tests_of
-from kernels.density import greater
-from kernels.elementary import ONE, ZERO
+from kernels.density import greater, mean, mixture_of, one_component
+from kernels.elementary import HUGE, ONE, ZERO
 from kernels.layout import (
     Model,
     State,
@@ -14,6 +14,7 @@ from kernels.layout import (
     as_bounds,
     as_front_end,
     front_end_of,
+    has,
     has_steps,
     open_state,
 )
@@ -25,6 +26,7 @@ from kernels.support.memory import Pointer, at
 # Signals echo each other: an offset also moves the residual and the step. One of those names the
 # fault in place of the plainer signal only if it is this much stronger.
 _CLEARLY = float32(4)
+_MOMENT = float32(2)  # spreads, of 2 σ each: a band that is further out is named before any moment
 
 
 @outlined
@@ -42,6 +44,8 @@ def excess_of(words: Pointer, span: Int, i: Int) -> Real:
 def blame_by_tests(words: Pointer, excesses: Pointer) -> Int:
     """The channel with the most excess, with its reason, unless it is mostly the joint test's."""
     model, state = open_state(words)
+    if is_far_from_all(model, state, excesses):
+        return furthest_band(model, state)
     n, blamed, most = model.n, int32(-1), ZERO
     front, feature = as_front_end(front_end_of(model)), int32(0)
     for j in range(n):
@@ -66,6 +70,43 @@ def blame_by_tests(words: Pointer, excesses: Pointer) -> Int:
         open_bank(model, state).lags.partner[blamed] = partner(
             at(excesses, RESIDUAL * n), n, blamed
         )
+    return blamed
+
+
+@inlined
+def is_far_from_all(model: Model, state: State, excesses: Pointer) -> bool:
+    """Of a machine's speeds. The densest component is then the broadest and not the right one, so
+    the residuals say nothing of the cause."""
+    return (
+        not has_steps(model.header)
+        and not has(model.header, abi.CONTEXT)
+        and model.K > 1
+        and excess_of(state.words, int32(INSTANT), joint_signal(model)) >= ONE
+    )
+
+
+@inlined
+def furthest_band(model: Model, state: State) -> Int:
+    """In its own σ, from the speed that most of the frame agrees with."""
+    bank, mixture = open_bank(model, state), mixture_of(model)
+    y, nearest, least = row(bank, INSTANT), int32(0), HUGE
+    for k in range(model.K):
+        distance = ZERO
+        for j in range(model.n):  # a missing channel adds nothing
+            distance += greater(abs(y[j] - mean(one_component(mixture, k), j)), ZERO)
+        if distance < least:
+            nearest, least = k, distance
+    front, feature = as_front_end(front_end_of(model)), int32(0)
+    blamed, most = int32(0), ZERO
+    for j in range(model.n):
+        spread = bank.spreads[int32(j * model.K + nearest)]
+        deviation = (y[j] - mean(one_component(mixture, nearest), j)) / spread
+        if feature >= front.bands and abs(deviation) > _MOMENT:
+            deviation = _MOMENT if deviation > ZERO else -_MOMENT
+        feature = int32(feature + 1 if feature + 1 < front.features else 0)
+        if abs(deviation) > abs(most):
+            blamed, most = j, deviation
+    state.reason[blamed] = abi.TOO_LOW if most < ZERO else abi.TOO_HIGH
     return blamed
 
 

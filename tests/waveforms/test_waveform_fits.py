@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
-from edge_mevt import EdgeMevtError, NoveltyDetector, PeakDetector, State
+from edge_mevt import EdgeMevtError, NoveltyDetector, PeakDetector, Reason, State
 from tests.references import datasets
 from tests.references.simulated import noise, vibration, with_tone
 
@@ -26,6 +27,21 @@ def test_one_model_covers_several_speeds_and_hears_a_fault_at_the_lower(in_one_r
     verdicts = detector.scan(with_tone(vibration(5, 1, 25), 2, 0, size=0.012))
     assert verdicts.alarm[40:].all()  # though that band is louder still at the higher speed
     assert named(detector, verdicts).startswith("x2 ")
+
+
+@pytest.mark.parametrize(
+    ("shaft", "axis", "gain"), [(30, 0, 2), (30, 2, 2), (20, 1, 2), (30, 0, 0.5)]
+)
+def test_among_several_speeds_the_line_that_changed_is_blamed(shaft, axis, gain):
+    detector = NoveltyDetector(sample_rate=8000).fit([vibration(15, 0, s) for s in (1, 20, 30, 50)])
+    x = vibration(3, 1, shaft)
+    x[:, axis] += (
+        (gain - 1) * shaft / 500 * np.sin(2 * np.pi * shaft * np.arange(len(x)) / 8000 + axis)
+    )
+    verdicts = detector.scan(x)
+    name, low, high = re.fullmatch(r"(\w+) (.+)-(.+) Hz", named(detector, verdicts)).groups()
+    assert name == f"x{axis}" and float(low) < shaft < float(high)
+    assert verdicts.reason[-1] == (Reason.TOO_HIGH if gain > 1 else Reason.TOO_LOW)
 
 
 def test_bands_narrow_downwards_and_set_a_line_apart():
