@@ -171,6 +171,8 @@ typedef struct {
 
 /* The channels are each axis's features in turn. After this record come:
  *   a gain for each band, which multiplies its power under the window 1 - cos
+ *   a floor for each channel, from the noise of the samples' rounding: its power in each band, and
+ *     then its variance, its largest square and its kurtosis
  *   cos(2 pi j / size), for j from 0 to size / 4
  *   the twiddle factors of the nodes 0 to size / 8 - 1, as real and imaginary parts
  *   a byte for each of the nodes 0 to size / 2 - 1, which is its band

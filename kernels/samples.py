@@ -100,7 +100,7 @@ def end_hop(words: Pointer, frame: Pointer) -> bool:
         mean = mean_of(newer, front.hop)
         if has_frame:
             out, tables = at(frame, axis * front.features), front_end_of(open_state(words)[0])
-            analyse(tables, older, newer, mean_of_both(means[axis], mean), spare, out)
+            analyse(tables, axis, older, newer, mean_of_both(means[axis], mean), spare, out)
         means[axis] = mean
     hop.filled, hop.newer, hop.has_older = 0, hop.newer ^ 1, 1
     return has_frame
@@ -122,7 +122,8 @@ def analyse_stretches(
             older_mean, mean = mean, mean_of(newer, hop)
             if frame >= 0:
                 out = at(features, (frame * axes + axis) * front.features * COMPONENT_LANES)
-                analyse(tables, older, newer, mean_of_both(older_mean, mean), spare, as_lanes(out))
+                both = mean_of_both(older_mean, mean)
+                analyse(tables, axis, older, newer, both, spare, as_lanes(out))
             older, newer = newer, older
 
 
@@ -142,7 +143,7 @@ def front_end_in_range(model: Model, spare: Int) -> bool:
         and int32(head.axes * head.features) == model.n
     ):
         return False
-    if spare < FRONT_END_WORDS + head.bands + 1 + 5 * (head.size >> 3):  # its tables
+    if spare < FRONT_END_WORDS + head.bands + model.n + 1 + 5 * (head.size >> 3):  # its tables
         return False
     front = open_front_end(words)
     last_band = int32(0)

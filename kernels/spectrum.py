@@ -28,7 +28,6 @@ from kernels.support.lanes import (
 from kernels.support.memory import Pointer, as_bytes, as_floats, at
 
 _INFINITY = float32(inf)
-_SILENCE = float32(1e-20)  # added to a power, so that it has a logarithm and can divide
 _DECIBELS = float32(4.34294482)  # 10 / ln 10
 
 
@@ -41,6 +40,7 @@ class FrontEnd(NamedTuple):
     cosines: Pointer
     twiddles: Pointer
     band_of: Pointer  # by node
+    floors: Pointer  # by channel
 
 
 class Moments(NamedTuple):
@@ -52,10 +52,13 @@ class Moments(NamedTuple):
 @inlined
 def open_front_end(words: Pointer) -> FrontEnd:
     head, gains = as_front_end(words), as_floats(at(words, FRONT_END_WORDS))
-    quarter, cosines = int32(head.size >> 2), at(gains, head.bands)
+    quarter, floors = int32(head.size >> 2), at(gains, head.bands)
+    cosines = at(floors, head.axes * head.features)
     twiddles = at(cosines, quarter + 1)
     band_of, hop = as_bytes(at(twiddles, quarter)), int32(2 * quarter)
-    return FrontEnd(head.axes, hop, head.bands, head.features, gains, cosines, twiddles, band_of)
+    return FrontEnd(
+        head.axes, hop, head.bands, head.features, gains, cosines, twiddles, band_of, floors
+    )
 
 
 @rolled
@@ -81,7 +84,13 @@ def mean_of_both(a: Real, b: Real) -> Real:
 
 @rolled
 def analyse(
-    words: Pointer, older: Pointer, newer: Pointer, mean: Real, spare: Pointer, out: Pointer
+    words: Pointer,
+    axis: Int,
+    older: Pointer,
+    newer: Pointer,
+    mean: Real,
+    spare: Pointer,
+    out: Pointer,
 ) -> None:
     """`older` is overwritten, and `spare` is as long."""
     front = open_front_end(words)
@@ -98,11 +107,13 @@ def analyse(
     nyquist = older[0] - older[1]
     out[front.band_of[0]] = out[front.band_of[0]] + nyquist * nyquist
 
+    floors = at(front.floors, axis * front.features)
     for band in range(front.bands):
-        power = front.gains[band] * out[band] + _SILENCE
+        power = front.gains[band] * out[band] + floors[band]
         out[band] = where(power < HUGE, _DECIBELS * log(power), power)
     if front.features > front.bands:
-        write_moments(moments, to_float(int32(2 * front.hop)), at(out, front.bands))
+        count = to_float(int32(2 * front.hop))
+        write_moments(moments, count, at(floors, front.bands), at(out, front.bands))
     for i in range(front.features):
         out[i] = where(mean != mean, NAN, where(out[i] < HUGE, out[i], _INFINITY))
 
@@ -147,8 +158,11 @@ def add_power(total: Pointer, value: Complex) -> None:
 
 
 @inlined
-def write_moments(moments: Moments, count: Real, out: Pointer) -> None:
-    variance = moments.squares / count + _SILENCE
+def write_moments(moments: Moments, count: Real, floors: Pointer, out: Pointer) -> None:
+    """The floor counts as Gaussian noise, which adds to the variance but not to the excess."""
+    own = moments.squares / count
+    variance = own + floors[0]
     out[0] = sqrt(variance)
-    out[1] = sqrt(moments.peak + _SILENCE) / out[0]
-    out[2] = moments.fourths / count / variance / variance
+    out[1] = sqrt(greater(moments.peak, like(own, floors[1]))) / out[0]
+    excess = moments.fourths / count / variance - floors[2] * own * (own / variance)
+    out[2] = floors[2] + excess / variance

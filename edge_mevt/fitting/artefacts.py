@@ -11,13 +11,13 @@ _SURPRISE = 10  # and that gap is this many times what the tail below it leads o
 _NEIGHBOURS = 30
 
 
-def artefacts(y: Floats) -> Mask:
+def artefacts(y: Floats, resolution: float = 0) -> Mask:
     """The readings of one channel, about its median, in a few brief bursts far from all others.
 
     In a Pareto tail, j ln(x_j / x_(j+1)) of the sorted values is exponential with one mean for
     every j, so a gap is judged against the gaps below it. A heavy tail keeps all its members.
     """
-    distance = np.nan_to_num(np.abs(y)) + np.finfo(np.float32).eps
+    distance = np.nan_to_num(np.abs(y)) + resolution + np.finfo(np.float32).eps
     most = min(_FEW * LONGEST_ARTEFACT, len(y) // _NEIGHBOURS)
     count = min(most + _NEIGHBOURS + 1, len(y))
     top = np.sort(np.partition(distance, -count)[-count:])[::-1]

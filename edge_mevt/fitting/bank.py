@@ -42,7 +42,7 @@ def fit_bank(
 ) -> FittedBank:
     n, context = data.y.shape[1], with_role(data.bounds, "CONTEXT")
     has_context = bool(context.any())
-    bounds, finest = _context_only(data.bounds), _finest(data.floor, has_context)
+    bounds, finest = _context_only(data.bounds), _finest(data, mixture, has_context)
     least_familiar = _least_familiar(mixture, context, rehearsal)
 
     def probe_of(density: Mixture, bank: Bank) -> Model:
@@ -109,11 +109,14 @@ def _least_familiar(mixture: Mixture, context: Mask, rehearsal: Rehearsal) -> fl
     return float(mixture.marginal(context).score(points).max() + 1)
 
 
-def _finest(floor: Floats, has_context: bool) -> Floats:
+def _finest(data: Prepared, mixture: Mixture, has_context: bool) -> Floats:
     """By signal, the least change that a limit may rest on."""
-    signals = Signals.of(len(floor))
+    signals = Signals.of(len(data.floor))
     finest = np.full(len(signals), _FINEST)
-    finest[signals.level] = np.sqrt(floor) / 2
+    finest[signals.level] = np.maximum(np.sqrt(data.floor) / 2, data.rounding)
+    blur = data.rounding * np.sqrt(mixture.precisions.diagonal(axis1=1, axis2=2).max(axis=0))
+    finest[signals.residual] = np.maximum(blur, _FINEST)
+    finest[signals.joint] = max(blur.max(), _FINEST)
     finest[signals.step] = finest[signals.residual if has_context else signals.level]
     return finest
 

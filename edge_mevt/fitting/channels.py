@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_mevt.arrays import Floats, Mask, Records, runs
 from edge_mevt.errors import EdgeMevtError
-from edge_mevt.fitting.training import Recording, Timeline
+from edge_mevt.fitting.training import Recording, Timeline, coarsest
 from edge_mevt.model.abi import FORMAT, NEVER
 from edge_mevt.model.model import plain_channels
 from edge_mevt.model.settings import Settings, per_channel
@@ -55,7 +55,7 @@ def learn_channels(
     for j, name in enumerate(names):
         raw = np.concatenate([recording.frames[:, j] for recording in recordings])
         y[:, j], steps[j] = _learn_channel(channels[j], name, raw, timeline.restarts)
-    return channels, y, steps
+    return channels, y, np.maximum(steps, coarsest(recordings) * channels["scale"])
 
 
 def _learn_channel(

@@ -17,7 +17,7 @@ from edge_mevt.fitting.bounds import (
     with_roles,
 )
 from edge_mevt.fitting.channels import learn_channels, reading_step, spread_of
-from edge_mevt.fitting.training import Recording, Timeline
+from edge_mevt.fitting.training import Recording, Timeline, coarsest
 from edge_mevt.model.settings import Settings, channel_indices
 from edge_mevt.text import plural
 
@@ -32,6 +32,7 @@ class Prepared:
     bounds: Records
     y: Floats
     floor: Floats  # of each channel's variance
+    rounding: Floats  # how far that of their samples may move features, either way
     usable: Mask  # frames with any reading
     set_aside: Mask  # by frame and channel
 
@@ -63,7 +64,8 @@ def prepare(recordings: Sequence[Recording], names: Sequence[str], settings: Set
         floor[j] = steps[j] ** 2 / 12 + _RIDGE * max(spread_of(scored[:, j]) ** 2, _RIDGE)
     dwell = dwell_for(settings.window, settings.rank)
     bounds = close_in(bounds, y, scored, np.sqrt(12 * floor), dwell)
-    return Prepared(timeline, channels, bounds, scored, floor, usable, set_aside)
+    rounding = coarsest(recordings) * channels["scale"] / 2
+    return Prepared(timeline, channels, bounds, scored, floor, rounding, usable, set_aside)
 
 
 def sound_channels(
@@ -71,7 +73,7 @@ def sound_channels(
 ) -> tuple[Records, Floats, Floats, Mask]:
     """As `learn_channels`, with artefacts taken as missing; and which readings those are."""
     channels, y, steps = learn_channels(recordings, names, timeline, settings)
-    set_aside = np.column_stack([artefacts(column) for column in y.T])
+    set_aside = np.column_stack(list(map(artefacts, y.T, coarsest(recordings) * channels["scale"])))
     if set_aside.any():
         parts = zip(recordings, np.split(set_aside, timeline.starts[1:]), strict=True)
         sound = [replace(one, frames=np.where(far, np.nan, one.frames)) for one, far in parts]

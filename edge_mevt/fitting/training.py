@@ -18,6 +18,12 @@ class Recording:
     frames: Floats
     gaps: Sequence[int] = ()  # frames that follow a gap in time
     where: Callable[[int], str] | None = None  # a frame's file and line
+    resolution: Floats | float = 0  # of features: by channel, the least change that means anything
+
+
+def coarsest(recordings: Sequence[Recording]) -> Floats:
+    """Of their resolutions."""
+    return np.max([np.zeros(one.frames.shape[1]) + one.resolution for one in recordings], axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ import numpy as np
 from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.fitting.bands import LEAST_BANDS, SHORTEST_FFT, band_count, best_edges, fft_size_for
+from edge_mevt.fitting.channels import is_constant
 from edge_mevt.fitting.training import Recording
 from edge_mevt.logs.runs import Run
-from edge_mevt.model.abi import FORMAT
+from edge_mevt.model.abi import FORMAT, NEVER
 from edge_mevt.model.front_end import FrontEnd, fine_edges
 from edge_mevt.model.metadata import Spectrum
 from edge_mevt.model.model import Model
@@ -52,7 +53,11 @@ class Features:
     def attach(self, model: Model) -> Model:
         reading = replace(model.metadata.reading, signals=list(self.axes))
         metadata = replace(model.metadata, reading=reading, spectrum=self.spectrum)
-        return replace(model, front_end=self.front_end, metadata=metadata)
+        channels = model.channels.copy()
+        for recording in self.recordings if self.front_end.has_moments else ():
+            silent = self.front_end.is_silent(recording.frames) & ~is_constant(channels)
+            channels["stuck_limit"][silent] = NEVER - 1  # a standstill may last any time
+        return replace(model, channels=channels, front_end=self.front_end, metadata=metadata)
 
 
 def features_of(
@@ -67,11 +72,12 @@ def features_of(
         raise EdgeMevtError(
             f"the longest recording has {plural(longest, 'sample')}, less than one FFT of {size}"
         )
-    fine = FrontEnd.of(recipe.sample_rate, len(axes), fine_edges(size))
+    design = partial(FrontEnd.of, recipe.sample_rate, len(axes), steps=_steps(takes))
+    fine = design(fine_edges(size))
     decibels = _fine_spectra(takes, fine, stride=1 + sum(lengths) // fine.hop // _SAMPLED)
     mean = 10 * np.log10((10 ** (decibels / 10)).mean(axis=0) / np.diff(fine.edges))
     edges = best_edges(fine.edges, mean, band_count(recipe.bands, len(axes), size, True))
-    front_end = kept or FrontEnd.of(recipe.sample_rate, len(axes), edges, has_moments=True)
+    front_end = kept or design(edges, has_moments=True)
     spectrum = Spectrum(*np.quantile(decibels, _SPREAD, axis=0).round(1).tolist())
     recordings = [recording for take in takes for recording in _recordings(take, front_end)]
     names = like.names if like and kept else front_end.channel_names(axes)
@@ -96,6 +102,12 @@ def _check_axes(axes: Sequence[str]) -> None:
             f"a waveform has up to {FORMAT['MAX_AXES']} axes, a column each, not {len(axes):,}: "
             "choose some (--waveform)"
         )
+
+
+def _steps(takes: Sequence[Take]) -> Floats:
+    """By axis, one count. An axis that never moved is taken to be like the finest that did."""
+    steps = np.min([run.steps for take in takes for run in take.runs], axis=0)
+    return np.nan_to_num(np.where(steps < np.inf, steps, steps.min()), posinf=0)
 
 
 def _clip_lengths(runs: Sequence[Run]) -> list[int]:
@@ -127,7 +139,8 @@ def _recordings(take: Take, front_end: FrontEnd) -> Iterator[Recording]:
         frames, seconds = map(np.concatenate, zip(*clip, strict=True))
         where: Callable[[int], str] = partial(_where, take.source, seconds)
         if len(frames):
-            yield Recording(frames, where=where if take.source else None)
+            resolution = front_end.resolution(frames)
+            yield Recording(frames, (), where if take.source else None, resolution)
 
 
 def _where(source: str, seconds: Floats, frame: int) -> str:

@@ -37,6 +37,7 @@ class _Stretch:
         self._held, self._given = np.empty((0, first.samples.shape[1])), 0  # of those held
 
     def take(self, run: Run) -> None:
+        self._next = replace(self._next, unfiltered_steps=np.minimum(self._next.steps, run.steps))
         self._held = np.r_[self._held, run.samples.astype(float) - self._offset]
 
     def give(self, final: bool) -> Iterator[Run]:

@@ -18,6 +18,16 @@ class Run:
     start: float = 0  # seconds into its recording
     after_break: bool = False  # a gap in time, or the end of a clip
     recording: str = ""  # if its file holds several
+    unfiltered_steps: Floats | None = None  # `steps` before it was resampled
+
+    @property
+    def steps(self) -> Floats:
+        """By axis, the least change: one count, if the samples are counts. Infinite if none."""
+        if self.unfiltered_steps is not None:
+            return self.unfiltered_steps
+        with np.errstate(invalid="ignore"):
+            changes = np.abs(np.diff(self.samples.astype(float), axis=0))
+        return changes.min(axis=0, initial=np.inf, where=changes > 0)
 
 
 def is_break(steps: Floats, periods: Floats, sample_rate: float) -> Mask:
