@@ -19,7 +19,7 @@ from edge_mevt.model.settings import PeakSettings, Recipe, Settings, check_chann
 from edge_mevt.model.summary import describe
 from edge_mevt.runtime.analyser import Analyser
 from edge_mevt.runtime.frames import as_frames, column_names
-from edge_mevt.runtime.samples import SampleStream, axis_names, runs_of
+from edge_mevt.runtime.samples import SampleStream, axis_names, recordings_in, runs_of
 from edge_mevt.runtime.stream import Engine, Stream, Verdicts, scan_stretches, with_learnt
 from edge_mevt.runtime.timed import Timed
 from edge_mevt.text import numbered
@@ -62,9 +62,10 @@ class Detector:
     ) -> Self:
         from edge_mevt.fitting.waveforms import Take, features_of
 
-        several = isinstance(X, list | tuple) and len(X) > 0 and np.size(X[0]) > FORMAT["MAX_AXES"]
-        recordings = X if several else [X]
-        axes = list(axes) if axes is not None else axis_names(recordings[0])
+        recordings = recordings_in(X)
+        if axes is None or len(axes) > 1:
+            _refuse_loose_vectors(recordings)
+        axes = list(axes) if axes is not None else axis_names(recordings[0], recipe.sample_rate)
         takes = [
             Take(runs) for one in recordings if (runs := runs_of(one, recipe.sample_rate, axes))
         ]
@@ -139,6 +140,11 @@ class Detector:
         """With the frames at which a gap in time restarts the window."""
         if not (front := self.model.front_end):
             raise EdgeMevtError("this detector takes frames, not raw samples: see sample_rate")
+        if recordings_in(X)[0] is not X:
+            raise EdgeMevtError(
+                "this takes one recording, with a column for each axis, or a 3-D array of clips: "
+                "call it for each recording of a list"
+            )
         runs = runs_of(X, front.sample_rate, self.model.axes) or [Run(np.empty((0, front.axes)))]
         frames, seconds, _ = zip(*map(Analyser(front).take, runs), strict=True)
         periods = np.diff(np.concatenate(seconds), prepend=np.nan) * front.frame_rate
@@ -228,6 +234,15 @@ class Detector:
             if repr(v) != repr(defaults[k].default)
         )
         return f"{type(self).__name__}({', '.join(given)})"
+
+
+def _refuse_loose_vectors(recordings: Sequence[Any]) -> None:
+    shapes = set(map(np.shape, recordings))
+    if 1 < len(recordings) <= FORMAT["MAX_AXES"] and [len(shape) for shape in shapes] == [1]:
+        raise EdgeMevtError(
+            f"{len(recordings)} vectors of one length may be axes or recordings: give axes as "
+            "np.column_stack([x, y]), and recordings of one axis as [a[:, None], b[:, None]]"
+        )
 
 
 def _is_table(data: Any) -> bool:

@@ -19,6 +19,7 @@ from edge_mevt.text import positions
 if TYPE_CHECKING:
     from edge_mevt.fitting.waveforms import Features
 
+_FAST = 100  # Hz: few readings come as often, and few waveforms less
 _Settings = TypeVar("_Settings", Settings, PeakSettings)
 
 
@@ -63,10 +64,13 @@ def read_training(
     if raw:
         raise EdgeMevtError("the old model was not fitted on waveforms")
     corpus = read_corpus(files, columns or (like.names if like else None), options, keep_sparse)
+    if rate is None and (rate := corpus.rate()) and rate >= _FAST:
+        advice = f"at {rate:g} Hz, its rows may be raw vibration: if so, give --sample-rate"
+        corpus.notes[advice] = list(dict.fromkeys(one.path for one in corpus.recordings))
     return TrainingData(
         corpus.names,
         [Recording(one.frames, one.gaps(span), one.where) for one in corpus.recordings],
-        corpus.rate() if rate is None else rate,
+        rate,
         remembered(options, corpus.period),
         notes=corpus.notes,
         left_out=corpus.left_out,

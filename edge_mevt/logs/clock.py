@@ -67,6 +67,7 @@ class Clock:
     unit: float | None = 1  # in seconds, if it is known
     orders: tuple[int, ...] = (0,)  # of day, month and year, that may be meant
     dated: bool = True
+    is_guess: bool = False  # only the size of its steps suggests seconds
 
     @classmethod
     def of_text(cls, cells: pl.Series) -> "Clock | None":

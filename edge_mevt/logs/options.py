@@ -23,6 +23,7 @@ class ReadOptions:
     usual_time: str | None = None  # as `time`, `by` and `series`, for files that have the column
     usual_by: str | None = None
     usual_series: str | None = None
+    are_samples: bool = False  # the rows are a waveform's
     sample_rate: float | None = None  # of a waveform, whatever its file says
     usual_rate: float | None = None  # the same, for files that do not say
     needed_rate: float | None = None  # to which a faster one is resampled

@@ -18,12 +18,13 @@ from edge_mevt.errors import EdgeMevtError, NoReadings
 from edge_mevt.logs.cells import spread_sample
 from edge_mevt.logs.columns import CHANNEL, Column, with_role
 from edge_mevt.logs.formats import open_source
-from edge_mevt.logs.gaps import frame_rate, usual_step
+from edge_mevt.logs.gaps import usual_step
 from edge_mevt.logs.long import frames_of_long_table
 from edge_mevt.logs.notes import NUMBER, Notes
 from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.reshaping import oldest_first, refuse_sideways
 from edge_mevt.logs.rows import Sieve
+from edge_mevt.logs.sampling import Stamps
 from edge_mevt.logs.source import LINE
 from edge_mevt.logs.survey import Survey
 from edge_mevt.logs.timing import Timing
@@ -65,6 +66,8 @@ class Log:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         if path.suffix.lower() in WAVEFORMS:
             raise NoReadings(f"{path} is a waveform, where a table of readings is needed")
+        if path.suffix.lower() == ".npz":
+            raise NoReadings(f"{path} is an archive of arrays: save one of them with numpy.save")
         self.path, self._options, self._notes = path, options, Notes()
         self.notes = self._notes.said
         self._latest: dict[str, Floats] = {}  # each recording's last time so far
@@ -78,7 +81,8 @@ class Log:
             raise
         self.columns, self.has_header = self._survey.columns, self._survey.has_header
         self.period, self.has_blocks = self._survey.source.period, self._survey.source.has_blocks
-        self._timing = Timing(self._survey.clock.unit if self._survey.clock else None)
+        clock = self._survey.clock
+        self._timing: Timing | None = Timing(clock.unit if clock else None)
 
     def __enter__(self) -> Self:
         return self
@@ -91,11 +95,22 @@ class Log:
         return self._file.tell() if not self._file.closed and self._file.seekable() else 0
 
     @property
-    def rate(self) -> float | None:
-        """Of its first rows."""
-        survey = self._survey
-        unit = survey.clock and survey.clock.unit
-        return frame_rate(survey.steps(survey.group) * unit) if unit else None
+    def stamps(self) -> Stamps | None:
+        clock = self._survey.clock
+        if not (clock and clock.unit):
+            return None
+        steps = self._survey.steps(self._survey.group) * clock.unit
+        return Stamps(steps, None if clock.is_guess else 1)
+
+    @property
+    def lists_gaps(self) -> bool:
+        return self._timing is not None
+
+    def heed(self, stamps: Stamps) -> None:
+        """Its gaps and changes of rate are told in their unit, and not at all if they are rough."""
+        clock = self._survey.clock
+        assert clock and clock.unit
+        self._timing = Timing(clock.unit * stamps.scale) if stamps.rate else None
 
     def with_role(self, role: str) -> list[Column]:
         return with_role(self.columns, role)
@@ -136,7 +151,7 @@ class Log:
                 readings += len(cells) * sum(column.numeric for column in self.columns)
                 yield self._block(cells, frames)
         self._notes.sum_up()
-        for remark in self._timing.remarks():
+        for remark in self._timing.remarks() if self._timing else ():
             self._notes.add(remark)
         if not readings:
             raise EdgeMevtError(f"{self.path} has no numbers in the columns that are needed")
@@ -199,7 +214,7 @@ class Log:
         periods = steps / (self._usual_step or np.nan)
         parts = [Part(name, rows, seconds[rows], periods[rows]) for name, rows in members.items()]
         block = Block(frames, lines, times, recordings, parts)
-        if self._usual_step:
+        if self._usual_step and self._timing:
             for name, rows in members.items():
                 self._timing.add(name, steps[rows], self._usual_step, partial(block.when, rows))
         return block

@@ -31,8 +31,17 @@ class Run:
 
 
 def is_break(steps: Floats, periods: Floats, sample_rate: float) -> Mask:
-    """From each row's step in time: in seconds, and in usual steps."""
-    return (periods > JITTER) & (np.where(np.isnan(steps), periods, steps * sample_rate) > _STALL)
+    """From each row's step in time: in seconds, and in usual steps.
+
+    The wait for a burst of samples, which arrive faster than they were taken, is no break.
+    """
+    waits = np.where(np.isnan(steps), periods, steps * sample_rate)  # in samples
+    breaks = (periods > JITTER) & (waits > _STALL)
+    if len(starts := np.flatnonzero(breaks)):
+        counts = np.diff(starts, append=len(waits))
+        lasted = np.add.reduceat(np.where(breaks, 0, np.fmax(waits, 0)), starts)
+        breaks[starts] = (2 * lasted >= counts - 1) | (waits[starts] > JITTER * counts)
+    return breaks
 
 
 class Splitter:

@@ -16,6 +16,7 @@ from edge_mevt.errors import NoReadings
 from edge_mevt.logs.cells import to_numbers
 from edge_mevt.logs.clock import Clock, guess_unit, named_unit
 from edge_mevt.logs.columns import (
+    CHANNEL,
     GROUP,
     TIME,
     Column,
@@ -24,8 +25,10 @@ from edge_mevt.logs.columns import (
     time_columns,
     with_role,
 )
+from edge_mevt.logs.epochs import epoch_unit
 from edge_mevt.logs.notes import Notes
 from edge_mevt.logs.options import ReadOptions
+from edge_mevt.logs.sampling import is_time
 from edge_mevt.logs.source import Source
 from edge_mevt.text import canonical, positions
 from firmware_bridge.text.cells import PADDING
@@ -47,6 +50,8 @@ class Survey:
         by = self.chosen(options.by, options.usual_by)
         time = self.chosen(options.time, options.usual_time) if source.time is None else source.time
         self.columns = classify(names, self.sample, source.decimal, options.missing_words, by)
+        if options.are_samples:
+            self.columns = list(map(self._among_samples, self.columns))
         self.group = next(iter(with_role(self.columns, GROUP)), None)
         self.time = time_columns(self.columns, self.sample)  # two if the date stands apart
         if time is not None:
@@ -86,6 +91,13 @@ class Survey:
         order = by_recording(self.sample[by.key]) if by else slice(None)
         return self.clock.steps(self.clock.ticks(times)[:, order])
 
+    def _among_samples(self, column: Column) -> Column:
+        """A reading may keep rising, but an axis cannot."""
+        if column.role != CHANNEL:
+            return column
+        values = to_numbers(self.sample[column.key], column.gauge).to_numpy()
+        return replace(column, role=TIME) if is_time(values) else column
+
     def _find_clock(self) -> Clock | None:
         times = self.times(self.sample)
         if times is None or not times.count():
@@ -96,7 +108,8 @@ class Survey:
         named = next(filter(None, (named_unit(words or "") for words in said)), None)
         ticks = to_numbers(times, column.gauge).to_numpy()
         unit = self.source.units.get(column.key, guess_unit(column.name, ticks, self.names))
-        return Clock(column.gauge, named or unit)
+        is_guess = not named and unit == 1 and not epoch_unit(float(np.fmax.reduce(ticks)))
+        return Clock(column.gauge, named or unit, is_guess=is_guess)
 
 
 def _tidy(names: Sequence[str], notes: Notes) -> list[str]:

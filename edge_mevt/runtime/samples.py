@@ -1,6 +1,7 @@
 """Scoring raw samples: a verdict for each frame of features that they complete."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from threading import RLock
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from edge_mevt.arrays import Floats
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.logs.gaps import usual_step
 from edge_mevt.logs.runs import Run, Splitter, is_break
+from edge_mevt.logs.sampling import Stamps, is_time
+from edge_mevt.model.abi import FORMAT
 from edge_mevt.model.front_end import FrontEnd
 from edge_mevt.runtime.analyser import Analyser
 from edge_mevt.runtime.frames import as_frames, column_names
@@ -88,11 +91,36 @@ def runs_of(data: Any, sample_rate: float, axes: Sequence[str] | None = None) ->
     if len(getattr(data, "shape", ())) == 3:
         breaks = np.arange(data.shape[0] * data.shape[1]) % data.shape[1] == 0
         return list(splitter.runs(as_samples(data.reshape(-1, data.shape[2]), axes), breaks))
-    timed = Timed.of(data)
+    timed = _timed(data, sample_rate, axes or ())
     periods = timed.steps / (usual_step(timed.steps) or np.nan)
     samples = as_samples(timed.table, axes)[timed.order]
     return list(splitter.runs(samples, is_break(timed.steps, periods, sample_rate), timed.steps))
 
 
-def axis_names(data: Any) -> list[str] | None:
-    return column_names(Timed.of(data).table)
+def axis_names(data: Any, sample_rate: float) -> list[str] | None:
+    return column_names(_timed(data, sample_rate, ()).table)
+
+
+def recordings_in(data: Any) -> list[Any]:
+    """A list holds recordings, unless its items are as small as one sample."""
+    several = isinstance(data, list | tuple) and data and np.size(data[0]) > FORMAT["MAX_AXES"]
+    return list(data) if several else [data]
+
+
+def _timed(data: Any, sample_rate: float, axes: Sequence[str]) -> Timed:
+    """Among samples, plain numbers that keep rising are times too, unless they are axes."""
+    timed = Timed.of(data)
+    table, names = timed.table, column_names(timed.table)
+    if len(getattr(table, "shape", ())) != 2 or not max(len(axes), 1) < table.shape[1] < len(table):
+        return timed
+    columns = [np.asarray(table[name]) for name in names] if names else list(np.asarray(table).T)
+    unclaimed = (j for j in range(len(columns)) if not (names and names[j] in axes))
+    times = [j for j in unclaimed if columns[j].dtype.kind in "fiu" and is_time(columns[j])]
+    if not times:
+        return timed
+    kept = [j for j in range(len(columns)) if j not in times]
+    table = table[[names[j] for j in kept]] if names else np.asanyarray(table)[:, kept]
+    if len(timed.steps):
+        return replace(timed, table=table)
+    stamps = Stamps.of_numbers(columns[times[0]]).near(sample_rate)
+    return Timed(table, timed.order, np.r_[np.nan, stamps.steps * stamps.scale])

@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -21,11 +20,10 @@ HEALTHY, FAULTY = vibration(4.096), with_tone(vibration(2.048, 1), 1, 1)
 
 
 @pytest.fixture
-def run(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(shell):
     soundfile.write("healthy.wav", HEALTHY, 8000, "FLOAT")
     soundfile.write("faulty.wav", FAULTY, 8000, "FLOAT")
-    return lambda line: cli(*shlex.split(line))
+    return shell
 
 
 def episodes(outcome):
