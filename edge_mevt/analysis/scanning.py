@@ -28,9 +28,13 @@ class Scan:
     """Iterate for each block and its verdicts. `tallies` fills up, one per recording."""
 
     def __init__(
-        self, detector: Detector, log: Log | Waveform, fine: FrontEnd | None = None
+        self,
+        detector: Detector,
+        log: Log | Waveform,
+        fine: FrontEnd | None = None,
+        before: "Scan | None" = None,
     ) -> None:
-        """`fine` makes spectra of a waveform, for a report."""
+        """`fine` makes spectra of a waveform, for a report. A clip carries on from one `before`."""
         self.log, self._detector, model = log, detector, detector.model
         if isinstance(log, Log):
             self._blocks = log.blocks(_columns(log, model))
@@ -40,7 +44,15 @@ class Scan:
         self._logged_rate = None if isinstance(log, Log) else model.rate
         self.tallies: dict[str, Tally] = {}
         self._streams: dict[str, tuple[Stream, Restarts]] = {}
-        self._restarts = 0
+        self._restarts, self._carries_on = 0, False
+        self._inherited = before._streams[""][0] if before and before.is_clip else None
+
+    @property
+    def is_clip(self) -> bool:
+        """Whether it was a waveform too short to fill the window, and so to show a faint fault."""
+        model = self._detector.model
+        is_one = bool(model.front_end) and list(self.tallies) == [""]
+        return is_one and self.tallies[""].frames < model.span
 
     def __iter__(self) -> Iterator[tuple[Block, Verdicts]]:
         for block in self._blocks:
@@ -57,6 +69,16 @@ class Scan:
             self.log.notes.append(
                 f"restarted the window after {plural(self._restarts, 'gap')} in time"
             )
+        if self._carries_on:
+            self.log.notes.append(
+                "too short to fill the window, so it carried on from the file before, whose alarm "
+                "may run on into it: see --fresh"
+            )
+        elif self.is_clip:
+            self.log.notes.append(
+                f"too short to fill the window of {plural(self._detector.model.span, 'frame')} "
+                "from a fresh state, so only a gross fault can show in it"
+            )
 
     def _read_rate(self, steps: Floats) -> None:
         self._logged_rate = rate = frame_rate(steps)
@@ -72,10 +94,10 @@ class Scan:
     def _score(self, frames: Floats, part: Part, first: int) -> Verdicts:
         if part.recording not in self._streams:
             span = self._detector.model.span
-            self._streams[part.recording] = (
-                Stream(self._detector.engine_, specialise=False),
-                Restarts(span),
-            )
+            stream = Stream(self._detector.engine_, specialise=False)
+            if self._inherited and not part.recording and len(frames) < span:
+                stream, self._carries_on = self._inherited, True
+            self._streams[part.recording] = stream, Restarts(span)
         stream, restarts = self._streams[part.recording]
         gaps = restarts.among(part.periods, first)
         self._restarts += len(gaps)

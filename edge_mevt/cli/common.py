@@ -29,11 +29,11 @@ def say(text: str = "", err: bool = False) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
 
 
-def say_note(path: Path, note: str) -> None:
+def say_note(path: Path | str, note: str) -> None:
     say(f"note: {path}: {note}", err=True)
 
 
-def say_notes(path: Path, notes: Iterable[str]) -> None:
+def say_notes(path: Path | str, notes: Iterable[str]) -> None:
     for note in notes:
         say_note(path, note)
 

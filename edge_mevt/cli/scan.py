@@ -1,5 +1,6 @@
 """`scan`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -16,6 +17,7 @@ from edge_mevt.files import replacing, write_file
 from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.outputs import REPORT, SCORES, check_outputs
 from edge_mevt.model.abi import State
+from edge_mevt.text import percent, plural
 
 _SHOWN = 50  # episodes per recording
 
@@ -34,6 +36,7 @@ def scan(
     missing: reading.MissingWords = None,
     waveform: waveforms.Signals = None,
     sample_rate: waveforms.SampleRate = None,
+    fresh: waveforms.Fresh = False,
     *,
     options: ReadOptions,
 ) -> None:
@@ -46,11 +49,18 @@ def scan(
     check_outputs({SCORES: output, REPORT: report}, [model, *files])
     options = reading.with_words(options, missing)
     options = reading.for_model(options, detector.model, waveform, sample_rate)
-    results, page = [], None
+    results, page, repeats = [], None, Counter[str]()
+    scanned: Scan | None = None
     if report:
         from edge_mevt.analysis.report.page import Report
 
         page = Report(detector.model)
+
+    def tell(source: str, notes: Sequence[str]) -> None:
+        common.say_notes(source, notes)
+        if page:
+            page.note(source, notes)
+
     with ExitStack() as stack:
         scores = None
         if output:
@@ -60,16 +70,18 @@ def scan(
         for log in open_logs(files, partial(open_for, detector.model, options), common.say_note):
             path = log.path
             with common.working(path.name, path.stat().st_size) as progress:
-                scanned = Scan(detector, log, page.fine if page else None)
+                is_next = scanned and scanned.log.path.parent == path.parent and not fresh
+                scanned = Scan(
+                    detector, log, page.fine if page else None, scanned if is_next else None
+                )
                 for block, verdicts in scanned:
                     if scores:
                         scores.write(str(path), block, verdicts)
                     if page:
                         page.add(str(path), block, verdicts, scanned.tallies)
                     progress(log.bytes_read)
-            common.say_notes(path, log.notes)
-            if page:
-                page.note(str(path), log.notes)
+            tell(str(path), [note for note in log.notes if note not in repeats])
+            repeats.update(log.notes)
             for name, tally in scanned.tallies.items():
                 results.append(
                     {"file": str(path), "recording": name}
@@ -78,6 +90,9 @@ def scan(
                 )
                 if not json:
                     say_tally(f"{path}, {name}" if name else str(path), tally, detector.channels)
+    for note, count in repeats.items():
+        if count > 1:
+            tell(plural(count - 1, "more file"), [note])
     if report and page:
         write_file(report, page.html(model.name))
     if json:
@@ -85,7 +100,11 @@ def scan(
 
 
 def say_tally(title: str, tally: Tally, names: Sequence[str]) -> None:
-    say(f"{title}: {headline(tally)}")
+    if (learning := tally.frames_in[State.LEARNING]) == tally.frames:
+        say(f"{title}: nothing was judged: still learning after {plural(tally.frames, 'frame')}")
+        return
+    unjudged = f", {percent(learning / tally.frames)} learning" if learning else ""
+    say(f"{title}: {headline(tally)}{unjudged}")
     if rows := [episode_row(episode, names) for episode in tally.notable(_SHOWN)]:
         say_table([EPISODE_TITLES, *rows])
     if len(tally.notable(_SHOWN + 1)) > _SHOWN:

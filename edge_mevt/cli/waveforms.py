@@ -26,6 +26,12 @@ SampleRate = Annotated[float | None, _option("If the file does not say.", "HZ", 
 Resample = Annotated[float | None, _option("The device's sample rate, if lower.", "HZ", min=1e-9)]
 FftSize = Annotated[int | None, _option("Samples in each spectrum. Default: chosen.", "N")]
 Bands = Annotated[int | None, _option("Bands of each axis. Default: chosen.", "N")]
+Fresh = Annotated[
+    bool,
+    typer.Option(
+        "--fresh", help="Scan even a short clip from a fresh state.", rich_help_panel="Waveforms"
+    ),
+]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +18,13 @@ from edge_mevt.model.abi import FORMAT, NEVER
 from edge_mevt.model.front_end import FrontEnd, fine_edges
 from edge_mevt.model.metadata import Spectrum
 from edge_mevt.model.model import Model
-from edge_mevt.model.settings import Recipe, Settings
+from edge_mevt.model.settings import PeakSettings, Recipe, Settings
 from edge_mevt.runtime.analyser import Analyser
 from edge_mevt.text import plural
 
 _SAMPLED = 20_000  # frames of the fine spectrum
 _SPREAD = (0.05, 0.5, 0.95)
+_ANOTHER_SPEED = 3  # dB, or twice the power
 _BLANK_NARROWEST = 8  # bins, over which a power in decibels is about Gaussian
 
 
@@ -53,11 +55,24 @@ class Features:
     def attach(self, model: Model) -> Model:
         reading = replace(model.metadata.reading, signals=list(self.axes))
         metadata = replace(model.metadata, reading=reading, spectrum=self.spectrum)
+        if isinstance(settings := model.settings, PeakSettings) and metadata.training:
+            training = replace(metadata.training, unsteady=self._unsteady(settings.set_size))
+            metadata = replace(metadata, training=training)
         channels = model.channels.copy()
         for recording in self.recordings if self.front_end.has_moments else ():
             silent = self.front_end.is_silent(recording.frames) & ~is_constant(channels)
             channels["stuck_limit"][silent] = NEVER - 1  # a standstill may last any time
         return replace(model, channels=channels, front_end=self.front_end, metadata=metadata)
+
+    def _unsteady(self, size: int) -> list[str]:
+        """The bands that differ from one set to another far more than within a set."""
+        whole = [one.frames[: len(one.frames) // size * size] for one in self.recordings]
+        sets = np.concatenate(whole).reshape(-1, size, len(self.names))
+        sets = sets[np.isfinite(sets).all(axis=(1, 2))]
+        low, _, high = np.quantile(sets.mean(axis=1), _SPREAD, axis=0)
+        within = np.median(np.ptp(sets, axis=1), axis=0)
+        is_band = np.arange(len(self.names)) % self.front_end.features < self.front_end.bands
+        return list(compress(self.names, is_band & (high - low > within + _ANOTHER_SPEED)))
 
 
 def features_of(
@@ -100,7 +115,7 @@ def _check_axes(axes: Sequence[str]) -> None:
     if len(axes) > FORMAT["MAX_AXES"]:
         raise EdgeMevtError(
             f"a waveform has up to {FORMAT['MAX_AXES']} axes, a column each, not {len(axes):,}: "
-            "choose some (--waveform)"
+            "choose some (--waveform), or name the axes if each row is a clip (--axes)"
         )
 
 

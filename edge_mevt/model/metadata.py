@@ -48,6 +48,7 @@ class Training:
     constant: Sequence[str] = ()
     twins: Sequence[Sequence[str]] = ()
     extremes: Sequence[Extreme] = ()
+    unsteady: Sequence[str] = ()  # bands that show a peak detector more than one speed
 
 
 @dataclass(frozen=True)

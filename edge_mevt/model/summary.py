@@ -237,6 +237,13 @@ def _checks(model: Model) -> Rows:
     if pairs := training.twins:
         shown = "; ".join(" and ".join(pair) for pair in pairs[:5]) + ("; ..." if pairs[5:] else "")
         yield "Duplicates", f"{shown}: they will alarm if they part"
+    if bands := training.unsteady:
+        shown = ", ".join(bands[:3]) + (", ..." if bands[3:] else "")
+        yield (
+            "Warning",
+            f"the waveform is not steady ({shown}), as with several speeds. A peak detector misses "
+            "any fault below its loudest stretch: use fit, or record one steady speed",
+        )
     if training.set_aside:
         count = plural(training.set_aside, "frame")
         yield "Artefacts", f"{count} far from all others left out"
