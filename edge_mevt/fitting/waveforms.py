@@ -139,7 +139,8 @@ def _fine_spectra(takes: Sequence[Take], fine: FrontEnd, stride: int) -> Floats:
     decibels = decibels[np.isfinite(decibels).all(axis=1)]
     if not len(decibels):
         raise EdgeMevtError(
-            "no frame of the waveform is whole: each has a missing or infinite sample"
+            "no frame of the waveform is whole: each has a missing or infinite sample. If one "
+            "axis is empty, choose the others (--waveform)"
         )
     return decibels.reshape(len(decibels), fine.axes, -1)
 

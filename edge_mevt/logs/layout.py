@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from firmware_bridge.text.cells import PADDING, decimal_mark
 
 _RUN = 10  # lines that look like rows, to end a preamble
 _TITLES = 30  # lines above the first row that may be the header
+_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _LIKE_A_ROW = re.compile(r"""[\s,;|"'\[]*[-+]?\.?\d|[^:=]*[,;\t|].*\d:\d\d""")
 
 
@@ -70,6 +72,8 @@ def find_layout(
     if skipped := len(preamble) - any(names):
         remarks.append(f"skipped {plural(skipped, 'line')} of titles or units")
     shown, example = decimal_mark(cells, mark)
+    if not decimal and mark != "," and shown != ",":
+        _refuse_grouping_points(readings, path)
     decimal = decimal or shown
     if example and not decimal:
         raise EdgeMevtError(
@@ -96,6 +100,19 @@ def _first_row(lines: list[str], separator: str, usual: list[str], start: int) -
             if row.is_like(usual):
                 return i + is_column_numbers(row.cells)
     return 0
+
+
+def _refuse_grouping_points(rows: list[Row], path: Path) -> None:
+    """Counts that pass from 999 to 1.000 would fall a thousandfold."""
+    for column in zip_longest(*(row.cells for row in rows), fillvalue=""):
+        cells = [cell.strip(PADDING + '"+-') for cell in column]
+        pointed = [cell for cell in cells if "." in cell]
+        widest = max((len(cell) for cell in cells if cell.isdecimal()), default=0)
+        if pointed and widest == 3 and all(map(_GROUPED.fullmatch, pointed)):
+            raise EdgeMevtError(
+                f"{path}: {pointed[0]}, among whole numbers, could have a decimal point or a "
+                "thousands separator; say which mark is decimal with --decimal . or --decimal ,"
+            )
 
 
 def _refuse_bare_decimal_commas(above: Row, width: int, cells: list[str], path: Path) -> None:

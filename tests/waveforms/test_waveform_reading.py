@@ -144,3 +144,13 @@ def test_an_ambiguous_list_is_refused():
     assert NoveltyDetector(sample_rate=8000).fit(list(X.T), channels=["x"]).n_features_in_ == 1
     with pytest.raises(EdgeMevtError, match="one recording"):
         detector().scan([table("time", N / 8000)] * 2)
+
+
+def test_counts_with_points_between_their_thousands_are_not_read_as_fractions(run):
+    counts = (X * 10_000).round().astype(int)
+    lines = (";".join(f"{count:,}".replace(",", ".") for count in row) for row in counts)
+    Path("x.csv").write_text("\n".join(["x;y;z", *lines]))
+    assert "thousands separator" in run("fit x.csv --sample-rate 8000 -o o").err
+    assert run("fit x.csv --sample-rate 8000 --decimal , -o o").code == 0
+    expected = NoveltyDetector(sample_rate=8000).fit(counts).scan(counts).novelty
+    assert_array_equal(load("o").scan(counts).novelty, expected)
