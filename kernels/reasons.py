@@ -92,8 +92,9 @@ def furthest_band(model: Model, state: State) -> Int:
     y, nearest, least = row(bank, INSTANT), int32(0), HUGE
     for k in range(model.K):
         distance = ZERO
-        for j in range(model.n):  # a missing channel adds nothing
-            distance += greater(abs(y[j] - mean(one_component(mixture, k), j)), ZERO)
+        for j in range(model.n):
+            if not isnan(y[j]):
+                distance += abs(y[j] - mean(one_component(mixture, k), j))
         if distance < least:
             nearest, least = k, distance
     front, feature = as_front_end(front_end_of(model)), int32(0)
@@ -104,7 +105,7 @@ def furthest_band(model: Model, state: State) -> Int:
         if feature >= front.bands and abs(deviation) > _MOMENT:
             deviation = _MOMENT if deviation > ZERO else -_MOMENT
         feature = int32(feature + 1 if feature + 1 < front.features else 0)
-        if abs(deviation) > abs(most):
+        if not isnan(y[j]) and abs(deviation) > abs(most):
             blamed, most = j, deviation
     state.reason[blamed] = abi.TOO_LOW if most < ZERO else abi.TOO_HIGH
     return blamed

@@ -121,10 +121,11 @@ def _causes(verdicts: Verdicts) -> Counter[tuple[int, ...]]:
 
 
 def headline(tally: Tally) -> str:
+    if tally.frames_in[State.LEARNING] == tally.frames:
+        return f"nothing was judged: still learning after {plural(tally.frames, 'frame')}"
     span = "" if np.isnan(tally.seconds) else f" ({duration(tally.seconds)})"
-    counts = {str(state): tally.frames_in[state] for state in ABNORMAL} | {
-        "degraded": tally.degraded
-    }
+    counts = {str(state): tally.frames_in[state] for state in (*ABNORMAL, State.LEARNING)}
+    counts["degraded"] = tally.degraded
     shares = (f"{percent(count / tally.frames)} {what}" for what, count in counts.items() if count)
     alarms = plural(tally.onsets[State.ALARM], "alarm")
     return ", ".join([f"{plural(tally.frames, 'frame')}{span}", alarms, *shares])

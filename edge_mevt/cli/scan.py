@@ -17,7 +17,7 @@ from edge_mevt.files import replacing, write_file
 from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.outputs import REPORT, SCORES, check_outputs
 from edge_mevt.model.abi import State
-from edge_mevt.text import percent, plural
+from edge_mevt.text import plural
 
 _SHOWN = 50  # episodes per recording
 
@@ -100,11 +100,7 @@ def scan(
 
 
 def say_tally(title: str, tally: Tally, names: Sequence[str]) -> None:
-    if (learning := tally.frames_in[State.LEARNING]) == tally.frames:
-        say(f"{title}: nothing was judged: still learning after {plural(tally.frames, 'frame')}")
-        return
-    unjudged = f", {percent(learning / tally.frames)} learning" if learning else ""
-    say(f"{title}: {headline(tally)}{unjudged}")
+    say(f"{title}: {headline(tally)}")
     if rows := [episode_row(episode, names) for episode in tally.notable(_SHOWN)]:
         say_table([EPISODE_TITLES, *rows])
     if len(tally.notable(_SHOWN + 1)) > _SHOWN:

@@ -110,7 +110,8 @@ def test_a_model_without_metadata_works_everywhere(kind, cli, tmp_path):
 @pytest.mark.parametrize("kind", ["learner", "peaks"])
 def test_what_a_device_learnt_from_the_whole_file_reads_back(kind):
     detector, kernel, x = DETECTORS[kind](), host_kernel(), noise(300).astype(np.float32)
-    data = encode(replace(detector.model, metadata=Metadata(channels=["renamed", "since"])))
+    data = encode(replace(detector.model, metadata=Metadata(channels=detector.channels)))
+    assert data != encode(detector.model)
     model, state, learnt = aligned(data), ffi.new("uint32_t[999]"), ffi.new("uint32_t[99]")
     assert kernel.init(state, ffi.sizeof(state), model, len(data)) == 0
     kernel.push_many(state, ffi.from_buffer("float[]", x), 300, ffi.new("edge_mevt_verdict[300]"))
