@@ -23,6 +23,9 @@ class Feed(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def expect(self, rate: float | None) -> None:  # noqa: B027
+        """The frames per second that a model wants, which matters to a feed that makes frames."""
+
     @property
     @abstractmethod
     def connected(self) -> bool: ...

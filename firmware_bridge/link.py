@@ -3,7 +3,6 @@
 import os
 import select
 import socket
-import sys
 import threading
 from contextlib import suppress
 from typing import Self
@@ -14,7 +13,7 @@ from firmware_bridge import BridgeError
 
 STANDARD_INPUT = "-"
 POLL = 0.1  # seconds for which a read may wait
-_CHUNK = 1 << 16
+_STDIN, _CHUNK = 0, 1 << 16
 _WRITE_TIMEOUT = 5
 
 
@@ -78,15 +77,15 @@ class Link:
 
 class StandardInput:
     def __init__(self) -> None:
-        self._descriptor, self._socket = sys.stdin.fileno(), None
+        self._socket = None
         if os.name == "nt":  # where only a socket can be waited on
             self._socket, far_end = socket.socketpair()
             threading.Thread(target=self._forward, args=[far_end], daemon=True).start()
 
     def read(self) -> bytes:
-        if not _readable(self._socket or self._descriptor):
+        if not _readable(self._socket or _STDIN):
             return b""
-        if data := self._socket.recv(_CHUNK) if self._socket else os.read(self._descriptor, _CHUNK):
+        if data := self._socket.recv(_CHUNK) if self._socket else os.read(_STDIN, _CHUNK):
             return data
         raise EOFError
 
@@ -95,7 +94,7 @@ class StandardInput:
 
     def _forward(self, far_end: socket.socket) -> None:
         with far_end, suppress(OSError):
-            while data := os.read(self._descriptor, _CHUNK):
+            while data := os.read(_STDIN, _CHUNK):
                 far_end.sendall(data)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from firmware_bridge.registers import Register, RegisterMap, read_register_map
 from firmware_bridge.text.account import Frame
 
 _MOST_WORDS = 125  # in one reply
+_REST = 30  # timeouts
 _READS = {
     "holding": "read_holding_registers",
     "input": "read_input_registers",
@@ -44,6 +46,7 @@ class ModbusFeed(Feed):
         self.url, self.fields, self.period = str(path), list(found.registers), found.period
         self._client, self._runs = _client(found, path), _runs(found.complete_registers())
         self._counts, self._due = Counter[str](), time.monotonic()
+        self._rests: dict[int | None, float] = {}  # until when, for each unit that was last silent
 
     @property
     def connected(self) -> bool:
@@ -53,10 +56,16 @@ class ModbusFeed(Feed):
         time.sleep(min(max(self._due - time.monotonic(), 0), POLL))
         if time.monotonic() < self._due:
             return []
-        frame, silent = [math.nan] * len(self.fields), set()
+        frame, silent, now = [math.nan] * len(self.fields), set[int | None](), time.monotonic()
+        resting = {unit for unit, until in self._rests.items() if now < until}
         for run in list(self._runs):
-            if (unit := run[0][1].unit) not in silent and not self._read(run, frame):
+            if (unit := run[0][1].unit) not in silent | resting and not self._read(run, frame):
                 silent.add(unit)  # each further request would cost a timeout
+        # One that stays silent is seldom tried, or it would slow the polls of those that answer.
+        rest = _REST * self._map.timeout * (not all(map(math.isnan, frame)))
+        self._rests = {unit: self._rests[unit] for unit in resting if rest} | {
+            unit: now + rest * (unit in self._rests) for unit in silent
+        }
         # On a serial line nothing tells a late reply from the next one, so it is left to pass.
         pause = self._map.timeout if silent and isinstance(self._client, ModbusSerialClient) else 0
         self._due = max(self._due + self.period, time.monotonic() + pause)
@@ -103,7 +112,7 @@ class ModbusFeed(Feed):
 
 
 def _client(found: RegisterMap, path: Path) -> ModbusTcpClient | ModbusSerialClient:
-    if not found.device.lower().startswith("tcp://"):
+    if not re.match(r"(?i)tcp://|[\w.-]+:\d+$|[\d.]+$", found.device):
         Link(found.device, found.baud).close()  # which says why, if it cannot be opened
         return ModbusSerialClient(
             found.device,

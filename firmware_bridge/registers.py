@@ -77,6 +77,10 @@ def read_register_map(path: Path) -> RegisterMap:
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
         said = "; ".join(faults).replace("Extra inputs are not permitted", "no such key")
+        said = said.replace(
+            "Input should be a valid dictionary or instance of Register",
+            "write a register as { address = 0 }, and other keys above [registers]",
+        )
         raise BridgeError(f"{path}: {said}") from None
     except (ValueError, RecursionError) as error:
         raise BridgeError(f"{path} is not TOML in UTF-8: {error}") from None

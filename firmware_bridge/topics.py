@@ -15,6 +15,7 @@ from firmware_bridge.broker import Address, Broker
 from firmware_bridge.feed import Feed
 from firmware_bridge.link import POLL
 from firmware_bridge.text.assembler import Record
+from firmware_bridge.text.lines import undressed
 
 _MOST_WAITING, _MOST_AT_ONCE = 100_000, 1000  # messages
 _LONGEST = 1 << 18  # bytes, as for a line
@@ -36,7 +37,7 @@ class TopicFeed(Feed):
                 "/plant/pump/# or /plant/+/state"
             )
         self.url, self._counts = f"{address.topic} on {address}", Counter[str]()
-        self._messages = queue.Queue[Message](_MOST_WAITING)
+        self._messages, self._last = queue.Queue[Message](_MOST_WAITING), ""
         self._broker = broker = Broker(address, lambda: broker.subscribe(address.topic, qos=1))
         broker.on_message, broker.on_subscribe = self._take, self._subscribed
         broker.start()
@@ -67,7 +68,8 @@ class TopicFeed(Feed):
         return self._counts.copy() + Counter(reconnects=self._broker.joins - 1)
 
     def diagnosis(self) -> str:
-        return self._broker.trouble or self.trouble or f"no readings are coming from {self.url}"
+        last = f"; the last message was {self._last!r}" * bool(self._last)
+        return self._broker.trouble or self.trouble or f"no readings come from {self.url}{last}"
 
     def close(self) -> None:
         self._broker.disconnect()
@@ -77,6 +79,7 @@ class TopicFeed(Feed):
             self._counts["overlong"] += 1
             return
         text = message.payload.decode(errors="replace")
+        self._last = text[:80]
         try:
             self._messages.put_nowait(
                 Message(message.topic, text, message.retain, time.monotonic())
@@ -90,8 +93,9 @@ class TopicFeed(Feed):
 
 def lines_of(text: str) -> list[str]:
     """One JSON object may be spread over several."""
-    lines = text.splitlines()
-    return [re.sub(r"^\s*\{\s+", "{", " ".join(lines))] if _is_one_object(text) else lines
+    if _is_one_object(text):
+        return [re.sub(r"^\s*\{\s+", "{", " ".join(text.splitlines()))]
+    return undressed("\n".join(text.splitlines())).splitlines()
 
 
 def _is_one_object(text: str) -> bool:

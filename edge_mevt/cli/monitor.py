@@ -13,7 +13,7 @@ from edge_mevt.cli import common, displays, ports
 from edge_mevt.cli.common import CHECK_FAILED, listed, say
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.live.feeds import open_feed
-from edge_mevt.live.monitoring import Monitor, default_timeout
+from edge_mevt.live.monitoring import Monitor
 from edge_mevt.live.station.outputs import Output, Printer
 from edge_mevt.live.station.station import Station
 from edge_mevt.live.updates import ModelFile
@@ -50,19 +50,18 @@ def monitor(
     ] = 100,
 ) -> None:
     """Score a live stream: a view on a terminal, a row per frame when piped, or events."""
-    file = ModelFile(model)
-    detector, first = file.detector, file.detector.model
-    reading, wanted = first.metadata.reading, first.axes or first.names
     with (
         ports.signalled("SIGINT", "SIGTERM") as stop,
         ports.signalled("SIGUSR1", "SIGBREAK") as acknowledged,
-        open_feed(ports.required(port), baud, wanted, None if first.axes else first.rate) as feed,
         ExitStack() as stack,
     ):
+        file = ModelFile(model)
+        first = file.detector.model
+        reading, wanted = first.metadata.reading, first.axes or first.names
+        feed = stack.enter_context(open_feed(ports.required(port), baud, wanted))
         named, blocks = listed(axes or fields), bool(axes or reading.axes)
         source = FrameSource(feed, wanted, named, reading.missing_words, blocks)
-        timeout = timeout or default_timeout(first.rate, feed.period)
-        watch, station = Monitor(detector, source, timeout, displays.warn), None
+        watch, station = Monitor(file.detector, source, timeout, displays.warn), None
         if events or mqtt or state:
             station = Station(watch, state, max_disk * 10**6)
             stack.callback(_close, station)
@@ -74,12 +73,12 @@ def monitor(
         while not (stop.is_set() or feed.ended or watch.frames == frames):
             if acknowledged.raised:
                 acknowledged.raised = False
-                watch.acknowledge()
+                (station or watch).acknowledge()
             if update := file.update(watch.warn):
                 (station or watch).adopt(update)
             verdicts = watch.step(frames and frames - watch.frames)
             if station:
-                station.take(verdicts)
+                station.take()
             if verdicts:
                 show(verdicts)
             if station:

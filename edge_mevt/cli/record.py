@@ -44,9 +44,10 @@ def record(
     check_outputs({RECORDING: output})
     with (
         ports.signalled("SIGINT", "SIGTERM") as stop,
-        open_feed(ports.required(port), baud, listed(columns), rate) as feed,
+        open_feed(ports.required(port), baud, listed(columns)) as feed,
         closing(LogWriter(output)) as log,
     ):
+        feed.expect(rate)
         tell = partial(say, err=True)
         recorder = Recorder(feed, log, listed(columns), listed(axes or fields), tell, bool(axes))
         recorder.run(stop.is_set, frames)

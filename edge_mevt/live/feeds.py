@@ -7,8 +7,8 @@ from firmware_bridge.feed import Feed
 from firmware_bridge.source import Receiver
 
 
-def open_feed(source: str, baud: int, wanted: Sequence[str], rate: float | None) -> Feed:
-    """`wanted` channels and a `rate` of frames, if known, help to align topics under a wildcard."""
+def open_feed(source: str, baud: int, wanted: Sequence[str]) -> Feed:
+    """The `wanted` channels, if known, are picked from the topics under a wildcard."""
     if source.lower().startswith("mqtt") and "://" in source:
         from edge_mevt.live.wildcard import WildcardFeed
         from firmware_bridge.broker import Address
@@ -16,7 +16,7 @@ def open_feed(source: str, baud: int, wanted: Sequence[str], rate: float | None)
 
         address = Address.parse(source)
         if {"+", "#"} & set(address.topic):
-            return WildcardFeed(address, wanted, 1 / rate if rate else None)
+            return WildcardFeed(address, wanted)
         return TopicFeed(address)
     if source.lower().endswith(".toml"):
         from firmware_bridge.modbus import ModbusFeed

@@ -23,16 +23,16 @@ _SHORTEST_RUN = 0.3  # seconds
 _LEAST_LEAD = 300  # frames, in which the bank's slowest averages settle
 
 
-def default_timeout(rate: float | None, period: float | None = None) -> float:
-    """Seconds of silence that count as no data, from a model's rate and a feed's own period."""
-    return max(_LEAST_TIMEOUT, _TIMEOUT_PERIODS * max(1 / (rate or math.inf), period or 0))
-
-
 class Monitor:
     def __init__(
-        self, detector: Detector, source: FrameSource, timeout: float, warn: Callable[[str], None]
+        self,
+        detector: Detector,
+        source: FrameSource,
+        timeout: float | None,
+        warn: Callable[[str], None],
     ) -> None:
-        self.source, self.timeout, self.warn = source, timeout, warn
+        """`timeout` is the seconds of silence that count as no data, if not the default."""
+        self.source, self._timeout, self.warn = source, timeout, warn
         self._last_frame = self._last_row = self._rate_since = time.monotonic()
         self._rate_frames, self._rate_warned = 0.0, False
         self._pace, self._silent = Pace(), False
@@ -40,7 +40,8 @@ class Monitor:
         self.rate: float | None = None
         self.rows: list[Frame] = []  # of the last step, as they came: frames, or samples
         self.latest: Frame = []
-        # The kernel has a latch too, but this one can outlast its state and its model.
+        self.verdicts: list[Verdict] = []  # of the last step, as they would be without a latch
+        # The latch is kept here, where it can outlast a state and a model, and hide no later fault.
         self.latched: Verdict | None = None
         self._start(detector, ())
         self._start_framing()
@@ -62,7 +63,6 @@ class Monitor:
 
     def acknowledge(self) -> None:
         self.latched = None
-        self.stream.acknowledge()
 
     def step(self, most: int | None) -> list[Verdict]:
         """Verdicts on at most `most` new frames, or one row of silence, or nothing."""
@@ -71,32 +71,42 @@ class Monitor:
         if news := self.source.news():
             self.warn(f"link: {news}")
         if not rows:
-            return self._silence(now)
+            self.verdicts = self._silence(now)
+            return self.verdicts
         frames, gaps = rows, self._gaps(now)
         if self._framer:
             frames, gaps = self._framer.frames(rows, self.source.assembler.account.blocks, gaps)
         frames, verdicts, start = frames[:most], [], 0
+        push = self._push_unlatched if self.model.latch else self.stream.push
         for gap in gaps:
             if gap <= len(frames) and self._restarts.at(self.frames + gap):
-                verdicts += list(map(self.stream.push, frames[start:gap]))
+                verdicts += list(map(push, frames[start:gap]))
                 self.stream.reset()
                 self._recent.clear()
                 start = gap
-        verdicts += list(map(self.stream.push, frames[start:]))
+        verdicts += list(map(push, frames[start:]))
         self._recent.extend(frames[start:])
         self._measure_rate(len(rows) / self.hop, now)
         self._last_frame = self._last_row = now
         self._silent, self.frames = False, self.frames + len(frames)
-        self.latest = frames[-1] if frames else self.latest
+        self.latest, self.verdicts = frames[-1] if frames else self.latest, verdicts
         return list(map(self._latch, verdicts)) if self.model.latch or self.latched else verdicts
 
     def _start(self, detector: Detector, recent: Iterable[Frame]) -> None:
         self.model, self.stream = detector.model, Stream(detector.engine_)
         self._restarts = Restarts(self.model.span)
         self._recent: deque[Frame] = deque(recent, max(2 * self.model.span, _LEAST_LEAD))
-        for frame in self._recent:
-            self.stream.push(frame)
-        self.stream.acknowledge()  # what is past was judged at the time
+        for frame in () if self.model.body.learn else self._recent:  # they may hold a fault
+            self._push_unlatched(frame)
+        feed, rate = self.source.feed, self.model.rate
+        feed.expect(None if self.model.front_end else rate)
+        period = max(1 / rate if rate else 0, feed.period or 0)
+        self.timeout = self._timeout or max(_LEAST_TIMEOUT, _TIMEOUT_PERIODS * period)
+
+    def _push_unlatched(self, frame: Frame) -> Verdict:
+        if (verdict := self.stream.push(frame)).alarm:
+            self.stream.acknowledge()
+        return verdict
 
     def _start_framing(self) -> None:
         front = self.model.front_end

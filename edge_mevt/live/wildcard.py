@@ -17,11 +17,14 @@ _MOST_SENSORS = 256
 class WildcardFeed(TopicFeed):
     """Its records are lines of JSON, so that they are read and accounted for as a port's are."""
 
-    def __init__(self, address: Address, wanted: Sequence[str], period: float | None) -> None:
-        self._filter, self._aligner = address.topic.split("/"), Aligner(wanted, period)
+    def __init__(self, address: Address, wanted: Sequence[str]) -> None:
+        self._filter, self._aligner = address.topic.split("/"), Aligner(wanted, None)
         self._wanted = {canonical(name): name for name in wanted}
-        self.period = period
         super().__init__(address)
+
+    def expect(self, rate: float | None) -> None:
+        self.period = 1 / rate if rate else None
+        self._aligner.retime(self.period)
 
     def poll(self) -> list[str]:
         lines: list[Readings] = []

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from firmware_bridge.text.account import Account, Aside, Frame
 from firmware_bridge.text.bare import BareValues
 from firmware_bridge.text.gatherer import Gatherer
-from firmware_bridge.text.labels import STAMP, Labeller, is_reading, named_row, unstamped
+from firmware_bridge.text.labels import STAMP, Labeller, is_json, is_reading, named_row, unstamped
 from firmware_bridge.text.lines import GARBLED
 
 Record = str | Frame
@@ -68,11 +68,14 @@ class Assembler:
         if table and table.has_header and self.bare.take_row(table, text, aside) is None:
             return
         fields = self._labeller.fields(text)
-        if self.labelled.take(fields, aside) or self.bare.take_header(text):
+        may_be_row = not is_json(text, fields)
+        if self.labelled.take(fields, aside) or (may_be_row and self.bare.take_header(text)):
             return
         if labels := [field.label for field in fields if is_reading(field)]:
             self.account.leave(labels)
             self.labelled.attach(fields)
             self.account.last_misfit = ", ".join(dict.fromkeys(labels))[:200]
+        elif not may_be_row:
+            self.account.counts["messages"] += 1
         elif table or not self.labelled.take(named_row(text), aside):
             self.bare.take_line(text, aside, self._blocks or line.endswith(" "))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from firmware_bridge.text.cells import canonical, kind_of
-from firmware_bridge.text.labels import Field, Labeller, is_reading, named_row, unstamped
+from firmware_bridge.text.labels import Field, Labeller, is_json, is_reading, named_row, unstamped
 from firmware_bridge.text.table import cells_of, header_of
 
 REPEATS = 4  # lines of one form that show it to be the readings
@@ -20,7 +20,11 @@ def discover(lines: Sequence[str]) -> tuple[list[str], int]:
     if not any(map(any, parsed)) and rows_take_turns(texts):
         parsed = list(map(named_row, texts))
     labels = recurring_labels(parsed)
-    bare = {i: text for i, text in enumerate(texts) if not any(map(is_reading, parsed[i]))}
+    bare = {
+        i: text
+        for i, text in enumerate(texts)
+        if not (any(map(is_reading, parsed[i])) or is_json(text, parsed[i]))
+    }
     names, rows = _columns(bare)
     most = max(labels.values(), default=0)
     is_headed = rows >= REPEATS and not all(re.fullmatch(r"x\d+", name) for name in names)

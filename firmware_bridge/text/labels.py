@@ -10,7 +10,7 @@ Accel:0.1,1.1,9.1             Accel[0], Accel[1] and Accel[2]
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from firmware_bridge.text.cells import Gauge, decimal_mark, is_number, kind_of
@@ -56,6 +56,11 @@ class Field(NamedTuple):
 
 def is_reading(field: Field) -> bool:
     return field.label != STAMP and isinstance(field.value, float)
+
+
+def is_json(line: str, fields: Sequence[Field]) -> bool:
+    """Its commas then part no cells, even those inside its strings."""
+    return line.startswith(('{"', '[{"')) or (bool(fields) and '{"' in line)
 
 
 def unstamped(line: str) -> tuple[str, str]:

@@ -48,6 +48,11 @@
 #define OUTLINED static
 #define RARELY(condition) (condition)
 #endif
+#ifdef __TINYC__ /* whose 0.9.27 writes 16 bytes when a function returns a struct of 12 */
+#define THREE_WORDS __attribute((aligned(8)))
+#else
+#define THREE_WORDS
+#endif
 #ifdef __OPTIMIZE__
 #define INLINED PRIMITIVE
 #else

@@ -16,6 +16,8 @@ from tests.firmware_bridge.bench import vitals_model
 from tests.references.simulated import noise
 from tests.support import resealed, standard
 
+VITALS = ["hr", "spo2"]
+
 
 @pytest.fixture(scope="module")
 def emulator(need):
@@ -42,7 +44,7 @@ def log(tmp_path):
 
 @pytest.fixture(scope="module")
 def port(emulator):
-    with emulated(standard().model, "cortex-m4f") as port:
+    with emulated(standard(channels=VITALS).model, "cortex-m4f") as port:
         yield port
 
 
@@ -70,7 +72,8 @@ def test_a_device_learns_what_the_host_does(cli, emulator, log, tmp_path, kind):
 
 
 def test_a_failed_or_interrupted_upload_leaves_the_model_running(port):
-    old, new, frames = standard(), for_device(standard(p=0.01).model), noise(6).astype("<f4")
+    old, frames = standard(channels=VITALS), noise(6).astype("<f4")
+    new = for_device(standard(p=0.01, channels=VITALS).model)
     damaged = new[:-1] + bytes([new[-1] ^ 1])
     with Link(port, 115200) as link:
         device = Device(link)
@@ -95,7 +98,9 @@ def test_a_lost_reply_does_not_score_a_frame_twice(port):
             return b"" if losing and not device.resent else data
 
         link.read = lossy
-        result = compare(standard(), device, [[noise(30)]], lambda _: losing.append(True))
+        result = compare(
+            standard(channels=VITALS), device, [[noise(30)]], lambda _: losing.append(True)
+        )
     assert device.resent >= 1
     assert result.mismatches == 0
 

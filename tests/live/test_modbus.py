@@ -88,9 +88,9 @@ def test_a_refusal_or_a_timeout_costs_only_its_own_reading(tmp_path, link):
         modbus_server(devices, link) as address,
         ModbusFeed(registers(tmp_path, address, text, "period = 0.9\ntimeout = 0.5")) as feed,
     ):
-        for _ in range(2):
+        for _ in range(3):  # in the last, the silent unit is let rest
             np.testing.assert_equal(next_frame(feed), [12, np.nan, np.nan])
-        assert feed.error_counts() == {"refused": 2, "timeouts": 2}
+        assert feed.error_counts() == {"refused": 3, "timeouts": 2}
 
 
 def test_a_device_may_come_late_leave_and_return(tmp_path):
@@ -113,6 +113,8 @@ def test_a_device_may_come_late_leave_and_return(tmp_path):
         ("tcp://127.0.0.1", "a = 0 0", "not TOML"),
         ("tcp://127.0.0.1", "b = {address = 0}", "do not include a"),
         ("tcp://127.0.0.1:x", "a = {address = 0}", "tcp://HOST:PORT"),
+        ("127.0.0.1:502", "a = {address = 0}", "tcp://HOST:PORT"),
+        ("tcp://127.0.0.1", "a = 0", "{ address = 0 }"),
         ("no-such-port", "a = {address = 0}", "cannot open no-such-port"),
     ],
 )

@@ -14,7 +14,8 @@ from edge_mevt.logs.alignment import aligned_frames
 from edge_mevt.logs.cadence import Cadence
 from edge_mevt.logs.source import LINE
 from firmware_bridge.source import FrameSource
-from tests.firmware_bridge.bench import TIMEOUT, line_from, started, until, vitals_model
+from firmware_bridge.topics import lines_of
+from tests.firmware_bridge.bench import TIMEOUT, line_from, piped, started, until, vitals_model
 from tests.live.skab import assert_scans_verdicts, skab_run
 from tests.references.plant import Listener
 
@@ -54,11 +55,12 @@ def test_a_skab_run_gives_scans_verdicts_live_and_recorded(data, broker, sensor,
 def test_what_sensors_really_publish(broker, sensor):
     sensor.publish("home/setpoint", "21,5", qos=1, retain=True).wait_for_publish()
     wanted = ["setpoint", "home/pump", "Meter.power", "tank"]
-    with open_feed(f"{broker.url}/home/#", 0, wanted, None) as feed:
+    with open_feed(f"{broker.url}/home/#", 0, wanted) as feed:
         source, frames = FrameSource(feed, wanted), []
         until(lambda: broker.subscriptions("home/#"))
         for topic, text in [
             *[("pump", "ON"), ("meter", '{"power": 3, "volts": 230}'), ("tank", "4.5 m")],
+            *[("debug", "9,9,9,9")] * 5,
             *[("status", "online"), ("pump", "off"), ("tank", "unavailable"), ("pump", "?!")],
             ("pump", "1"),
         ]:
@@ -104,6 +106,25 @@ def test_live_frames_are_those_of_a_long_table(reports):
     assert changes(frame.values() for frame in frames) == changes(
         expected.select("0", "1", "2").rows()
     )
+
+
+def test_quick_sensors_that_report_on_change_give_a_frame_for_each_poll():
+    aligner, reports = Aligner("abc", 0.05), np.random.default_rng(0).random((400, 3)) < 0.4
+    frames = []
+    for poll, sensor in np.argwhere(reports):
+        moment = 0.05 * poll + 0.001 * sensor
+        frames += aligner.due(moment) + aligner.take({"abc"[sensor]: float(poll)}, moment)
+    assert 390 <= len(frames) <= 400  # the first few show how they report
+
+
+def test_words_in_json_are_no_row_and_an_array_is_one(cli, tmp_path):
+    lines = ['{"a": 1, "b": 2}', '{"log": "x, 99, 5, y"}', '{"log": "x, 99, 5, y"}'] * 9
+    piped("\n".join(lines).encode(), "record", "-", "-o", tmp_path / "log.csv")
+    assert [row[1:] for row in csv.reader((tmp_path / "log.csv").open())] == [
+        ["a", "b"],
+        *[["1.0", "2.0"]] * 9,
+    ]
+    assert lines_of("[1.1,2.2,3.3]\r\n") == ["1.1,2.2,3.3"]
 
 
 @pytest.mark.parametrize(("steps", "filled"), [([1, 1, 4, 1, 6, 1, 5, 1], 30), ([1] * 8, 0)])

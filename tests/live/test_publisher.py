@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import jinja2
 import pytest
@@ -68,6 +69,17 @@ def test_events_that_nothing_will_deliver_are_a_failure(broker, tmp_path):
     code, _, err = piped(b"9,0\n0,0\n", *arguments)
     assert (code, "never delivered" in err, "Connection refused" in err) == (1, True, True)
     assert piped(b"9,0\n0,0\n", *arguments, "--state", tmp_path / "state")[0] == 0
+
+
+def test_publishing_outlives_standard_output(broker, tmp_path):
+    arguments = "monitor", vitals_model(tmp_path / "m"), "-", "--mqtt", f"{broker.url}/out"
+    with (
+        Listener(broker) as hub,
+        Path("/dev/full").open("w") as full,
+        started(*arguments, "--events", stdout=full) as process,
+    ):
+        assert b"cannot print events" in process.communicate(b"9,0\n0,0\n", TIMEOUT)[1]
+        until(lambda: len(hub.texts("events")) == 2)
 
 
 def test_kills_and_a_broker_that_comes_and_goes_lose_nothing(need, tmp_path):

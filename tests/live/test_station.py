@@ -3,13 +3,18 @@ import json
 import signal
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from edge_mevt import NoveltyDetector, load
+from edge_mevt import NoveltyDetector, State, load
+from edge_mevt.live.monitoring import Monitor
 from edge_mevt.live.station.evidence import Evidence
 from edge_mevt.live.station.store import Outbox, Store
+from edge_mevt.model.file import write_model
+from firmware_bridge.source import FrameSource, Receiver
 from tests.firmware_bridge.bench import (
     TIMEOUT,
     line_from,
@@ -20,7 +25,7 @@ from tests.firmware_bridge.bench import (
 )
 from tests.live.skab import skab_run
 from tests.references.rig import RIG, rig, troubled_rig
-from tests.references.simulated import noise
+from tests.references.simulated import noise, vibration
 from tests.support import standard, states
 
 
@@ -75,6 +80,47 @@ def test_a_latch_outlasts_a_restart_and_so_does_its_release(board, tmp_path):
         ending = f"{start['episode']}-end"
         until(lambda: board.send(b"\n0,0\n") or line_from(process.stdout).startswith(ending))
     assert objects(model, [[0, 0]], *state)[0]["state"] == "normal"
+
+
+def test_a_latch_hides_no_later_fault_and_gives_scans_verdicts(tmp_path):
+    (detector := NoveltyDetector(latch=True).fit(noise(3000))).save(tmp_path / "model")
+    frames = noise(3000, 2, 1)
+    frames[100, 0], frames[1500:1520, 1], frames[2500:, 0] = 30, -30, np.nan
+    rows, verdicts = objects(tmp_path / "model", frames), detector.scan(frames)
+    assert [row["state"] for row in rows] == states(verdicts)
+    assert [row["channel"] for row in rows[100:]] == [f"x{j}" for j in verdicts.channel[100:]]
+    events = objects(tmp_path / "model", frames, "--events", "--state", tmp_path)
+    assert [(event["event"], event["state"], event["channel"]) for event in events] == [
+        ("start", "alarm", "x0"),
+        ("start", "alarm", "x1"),
+        ("end", "alarm", "x1"),
+        ("start", "sensor-fault", "x0"),
+    ]
+    assert (tmp_path / "episodes" / events[0]["evidence"]).read_text().count("\n") < 500
+    # Nor does a restart end either, even under the next revision.
+    write_model(tmp_path / "model", replace(detector.model, revision=2))
+    assert objects(tmp_path / "model", frames[2500:], "--events", "--state", tmp_path) == []
+
+
+def test_a_learner_that_takes_over_does_not_learn_a_past_fault():
+    pieces = iter([text(noise(150) + 12), text(noise(200)), text(noise(9) + 12)])
+    with Receiver("-", 1) as feed:
+        feed._link = SimpleNamespace(read=lambda: next(pieces), close=lambda: None)
+        monitor = Monitor(standard(), FrameSource(feed, ["x0", "x1"]), None, print)
+        monitor.step(None)
+        monitor.adopt(NoveltyDetector.blank(2, learn=200))
+        assert monitor.step(None)[-2].state == State.LEARNING
+        assert monitor.step(None)[-1].alarm
+
+
+def test_evidence_of_piped_samples_keeps_their_rate(cli, tmp_path):
+    NoveltyDetector(sample_rate=8000).fit(vibration(5)).save(tmp_path / "model")
+    samples = vibration(3).round(5)
+    samples[12_000:, 1] += 3 * np.sin(np.arange(12_000) * 2.0)
+    *_, start = objects(tmp_path / "model", samples, "--events", "--state", tmp_path)
+    said = json.loads(cli("scan", tmp_path / "model", tmp_path / "episodes", "--json").out)
+    assert said["recordings"][0]["notes"] == []
+    assert said["recordings"][0]["episodes"][-1]["channel"] == start["channel"]
 
 
 def test_learning_carries_on_and_belongs_to_one_model(tmp_path):

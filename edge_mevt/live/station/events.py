@@ -1,5 +1,6 @@
 """Episodes as they happen, and the events that tell of them."""
 
+import math
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from edge_mevt.analysis.episodes import ABNORMAL, BRIEF, Episode
-from edge_mevt.live.monitoring import SILENCE
+from edge_mevt.live.monitoring import SILENCE, Monitor
 from edge_mevt.model.abi import Reason, State
 from edge_mevt.runtime.stream import Verdict
 
@@ -86,25 +87,36 @@ def named_cause(channel: int, reason: Reason, partner: int, names: Sequence[str]
     }
 
 
+Change = tuple[int, str, LiveEpisode]  # the place of a verdict in its step, "start" or "end"
+
+
 class Episodes:
-    """A want of data ends no other episode, since it does not show that the machine is well."""
+    """Those of a monitor. Only a verdict that shows the trouble to be over ends one."""
 
-    def __init__(self, timeout: float) -> None:
-        """Empty frames are an episode once they last so many seconds, or BRIEF frames."""
+    def __init__(self, monitor: Monitor) -> None:
         self.open: dict[State, LiveEpisode] = {}
-        self._timeout, self._dropout = timeout, list[tuple[float, Verdict]]()
+        self.held: LiveEpisode | None = None  # an alarm that is over, but for its latch
+        self._monitor, self._dropout = monitor, list[tuple[float, Verdict]]()
 
-    def follow(
-        self, verdicts: Sequence[Verdict], now: float
-    ) -> Iterator[tuple[int, str, LiveEpisode]]:
-        """Each start and end, after the place of the verdict that made it."""
+    def __iter__(self) -> Iterator[LiveEpisode]:
+        return filter(None, [self.held, *self.open.values()])
+
+    def follow(self, now: float) -> Iterator[Change]:
+        """Through the monitor's last step. An alarm that comes to be held gives the kind ""."""
         place = 0
-        for state, own in groupby(verdicts, attrgetter("state")):
+        for state, own in groupby(self._monitor.verdicts, attrgetter("state")):
             run = list(own)
+            for episode in [one for one in self.open.values() if self._is_over(one, run)]:
+                del self.open[episode.state]
+                if (
+                    is_held := episode.state == State.ALARM
+                    and self._monitor.latched
+                    and not self.held
+                ):
+                    self.held = episode
+                yield place, "" if is_held else "end", episode
             if state != State.NO_DATA:
                 self._dropout.clear()
-                for other in [other for other in self.open if other != state]:
-                    yield place, "end", self.open.pop(other)
             if state in self.open:
                 self.open[state].extend(run)
             elif state == State.NO_DATA:
@@ -116,12 +128,24 @@ class Episodes:
                 episode.extend(run[1:])
             place += len(run)
 
-    def _drop_out(
-        self, run: Sequence[Verdict], place: int, now: float
-    ) -> Iterator[tuple[int, str, LiveEpisode]]:
+    def _is_over(self, episode: LiveEpisode, run: Sequence[Verdict]) -> bool:
+        state = run[0].state
+        if state == episode.state or episode.state == State.NO_DATA:
+            return state != episode.state
+        # After a restart, a dead sensor takes a while to count as one again.
+        is_still_dead = (
+            episode.state == State.SENSOR_FAULT
+            and episode.channel >= 0
+            and all(verdict.degraded for verdict in run)
+            and math.isnan(self._monitor.latest[episode.channel])
+        )
+        return not (state in (State.NO_DATA, State.WARMING) or is_still_dead)
+
+    def _drop_out(self, run: Sequence[Verdict], place: int, now: float) -> Iterator[Change]:
+        """A few empty frames are no episode."""
         self._dropout += [(now, verdict) for verdict in run]
         since = self._dropout[0][0]
-        if run[0] is SILENCE or len(self._dropout) >= BRIEF or now - since >= self._timeout:
+        if run[0] is SILENCE or len(self._dropout) >= BRIEF or now - since >= self._monitor.timeout:
             self.open[State.NO_DATA] = episode = LiveEpisode.starting(State.NO_DATA, place, since)
             episode.extend([verdict for _, verdict in self._dropout])
             yield place, "start", episode

@@ -1,6 +1,8 @@
 """The readings around each episode, as ordinary logs in a folder of bounded size."""
 
+import errno
 import math
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -103,9 +105,13 @@ class Evidence:
             (self._folder / oldest).unlink(missing_ok=True)
             self._used -= self._sizes.pop(oldest)
         if (path := self._folder / name).exists():
-            with path.open("ab") as file:
-                file.write(text)
+            with path.open("ab", buffering=0) as file:
+                end = file.tell()
+                if file.write(text) != len(text):  # the disk is full, and half a row would mislead
+                    file.truncate(end)
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         else:
+            self._folder.mkdir(parents=True, exist_ok=True)  # someone may have tidied it away
             write_file(path, self._header.encode() + text)
         self._used -= self._sizes.get(name, 0)
         self._sizes[name] = _on_disk(path)

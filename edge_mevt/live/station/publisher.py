@@ -91,6 +91,8 @@ class Publisher(Output):
     def _report_trouble(self) -> None:
         if (trouble := self._broker.trouble) != self._trouble:
             self._trouble = trouble
+            if "closed" in trouble and self._joins:
+                trouble += ", as it also does if another monitor publishes to this topic"
             self._warn(
                 f"{trouble}; events will wait" if trouble else f"{self._broker.address} is back"
             )

@@ -25,11 +25,12 @@ _LAST_CHANCE = 2.0  # seconds for an output, at the end
 class Station:
     def __init__(self, monitor: Monitor, folder: Path | None, room: int) -> None:
         """`folder` keeps its state, in at most `room` bytes."""
-        self._monitor, self._episodes = monitor, Episodes(monitor.timeout)
+        self._monitor, self._episodes = monitor, Episodes(monitor)
         self._identity, self._verdict = identity_of(monitor.model), SILENCE
         self._outputs: dict[Output, Outbox] = {}
         self._evidence: Evidence | None = None
         self._saved, self._was_latched, self._next_save = "", False, 0.0
+        self._next_row = 0.0
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
         self._store = Store(folder and folder / "state.db", room // 4, self._warn)
@@ -45,11 +46,11 @@ class Station:
     def attach(self, output: Output) -> None:
         self._outputs[output] = Outbox(self._store, output.name)
 
-    def take(self, verdicts: Sequence[Verdict]) -> None:
-        """Those of the monitor's last step, if any. Call it before anything else shows them."""
+    def take(self) -> None:
+        """The monitor's last step. Call it before anything else shows those verdicts."""
         monitor, now, events = self._monitor, time.time(), []
-        rows, kept = self._rows(now), 0
-        for place, kind, episode in self._episodes.follow(verdicts, now):
+        rows, kept, has_changed = self._rows(now), 0, bool(monitor.latched) != self._was_latched
+        for place, kind, episode in self._episodes.follow(now):
             if self._evidence:
                 self._evidence.add(rows[kept : place * monitor.hop])
                 kept = place * monitor.hop
@@ -57,13 +58,14 @@ class Station:
                     episode.evidence = self._evidence.begin(f"{episode.when}.csv")
                 elif not self._episodes.open:
                     self._evidence.end()
-            events.append(self._event(kind, episode, now))
+            events += [self._event(kind, episode, now)] if kind else []
+            has_changed = True
         if self._evidence:
             self._evidence.add(rows[kept:])
-        before, self._verdict = self._verdict, verdicts[-1] if verdicts else self._verdict
-        has_learnt = before.state == State.LEARNING != self._verdict.state
-        has_latched = bool(monitor.latched) != self._was_latched
-        if events or has_learnt or has_latched or time.monotonic() >= self._next_save:
+        was_learning = State.LEARNING in (v.state for v in [self._verdict, *monitor.verdicts[:1]])
+        self._verdict = monitor.verdicts[-1] if monitor.verdicts else self._verdict
+        has_learnt = was_learning and self._verdict.state != State.LEARNING
+        if has_changed or has_learnt or time.monotonic() >= self._next_save:
             self._save(events)
         self._deliver()
 
@@ -75,12 +77,17 @@ class Station:
         for output in self._outputs:
             if output.acknowledged:
                 output.acknowledged = False
-                self._monitor.acknowledge()
+                self.acknowledge()
+
+    def acknowledge(self) -> None:
+        self._monitor.acknowledge()
+        held, self._episodes.held = self._episodes.held, None
+        self._save([self._event("end", held, time.time())] if held else [])
 
     def adopt(self, detector: Detector) -> None:
         """Another model takes over."""
         if detector.model.names != self._monitor.model.names:
-            for episode in self._episodes.open.values():
+            for episode in self._episodes:
                 episode.forget_channels()
             self._verdict = self._verdict._replace(channel=-1, partner=-1)
         self._monitor.adopt(detector)
@@ -91,7 +98,7 @@ class Station:
         """Returns whether any event is lost."""
         try:
             # With a folder, they go on in the next run.
-            ending = [] if self._evidence else self._episodes.open.values()
+            ending = [] if self._evidence else list(self._episodes)
             ends = [self._event("end", episode, time.time()) for episode in ending]
             self._save([end._replace(cut_short=True) for end in ends])
             if self._evidence:
@@ -116,17 +123,28 @@ class Station:
             time.sleep(0.005)
 
     def _deliver(self) -> bool:
-        status = self._status()
-        return sum(output.deliver(outbox, status) for output, outbox in self._outputs.items()) > 0
+        status, is_busy = self._status(), False
+        for output, outbox in list(self._outputs.items()):
+            try:
+                is_busy |= output.deliver(outbox, status)
+            except OSError as error:
+                del self._outputs[output]
+                if not self._outputs:
+                    raise
+                self._warn(f"cannot print events: {error.strerror}; they are still published")
+        return is_busy
 
     def _status(self) -> Status:
         monitor, verdict = self._monitor, self._verdict
-        alarm = self._episodes.open.get(State.ALARM)
+        alarm = self._episodes.open.get(State.ALARM) or self._episodes.held
         cause = alarm if alarm and not verdict.alarm else verdict
+        is_latched = bool(monitor.latched)
         return {
-            "state": str(verdict.state),
+            "state": str(
+                State.ALARM if is_latched and verdict.state != State.NO_DATA else verdict.state
+            ),
             "alarm": bool(alarm),
-            "latched": bool(monitor.latched),
+            "latched": is_latched,
             **named_cause(cause.channel, cause.reason, cause.partner, monitor.model.names),
             "novelty": round(verdict.novelty, 3) if math.isfinite(verdict.novelty) else None,
             "revision": monitor.model.revision,
@@ -139,16 +157,23 @@ class Station:
         return episode.event(kind, model.names, now, seconds)
 
     def _rows(self, now: float) -> list[Row]:
-        source = self._monitor.source
-        asides = {} if source.feed.is_live else source.assembler.account.asides
-        rows = self._monitor.rows if self._evidence else ()
-        return [(row, asides.get(i), now) for i, row in enumerate(rows)]
+        monitor, rows = self._monitor, self._monitor.rows if self._evidence else ()
+        if monitor.source.feed.is_live:
+            return [(row, None, now) for row in rows]
+        # A pipe may bring an old log at any speed, so its rows are spaced at the model's rate.
+        period = 1 / (monitor.model.rate * monitor.hop) if monitor.model.rate else 0
+        first, asides = max(self._next_row, now), monitor.source.assembler.account.asides
+        self._next_row = first + len(rows) * period
+        return [(row, asides.get(i), first + i * period) for i, row in enumerate(rows)]
 
     def _save(self, events: Sequence[Event] = ()) -> None:
         monitor, latched = self._monitor, self._monitor.latched
         snapshot = json.dumps(
             {
                 "model": self._identity,
+                "names": monitor.model.names,
+                "revision": monitor.model.revision,
+                "held": self._episodes.held and self._episodes.held.to_json(),
                 "latched": latched and (latched.channel, latched.reason, latched.partner),
                 "episodes": [episode.to_json() for episode in self._episodes.open.values()],
                 "learnt": monitor.stream.learnt().hex() if monitor.model.body.learn else None,
@@ -161,20 +186,24 @@ class Station:
         self._next_save = time.monotonic() + _SAVE_EVERY
 
     def _restore(self, snapshot: dict[str, Any], folder: Path) -> None:
-        if snapshot["model"] != self._identity:
+        model, is_same = self._monitor.model, snapshot["model"] == self._identity
+        if not is_same and not (
+            snapshot["names"] == model.names and model.revision > snapshot["revision"]
+        ):
             self._store.close()
             raise EdgeMevtError(
-                f"{folder} holds the state of another model. To keep its alarms and events, start "
-                "with that model, and then replace its file; to drop them, delete "
-                f"{folder / 'state.db'}*"
+                f"{folder} holds the state of another model. To keep its alarms and events, fit "
+                f"the same channels with --revision {snapshot['revision'] + 1}; to drop them, "
+                f"delete {folder / 'state.db'}*"
             )
-        if snapshot["learnt"]:
+        if is_same and snapshot["learnt"]:
             self._monitor.stream.restore(bytes.fromhex(snapshot["learnt"]))
         if snapshot["latched"]:
             channel, reason, partner = snapshot["latched"]
             self._monitor.latched = Verdict(
                 0, 0, State.ALARM, True, False, channel, Reason(reason), partner
             )
+        self._episodes.held = snapshot["held"] and LiveEpisode.from_json(snapshot["held"])
         for episode in map(LiveEpisode.from_json, snapshot["episodes"]):
             self._episodes.open[episode.state] = episode
             if self._evidence and episode.evidence:

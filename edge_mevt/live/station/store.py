@@ -91,6 +91,8 @@ class Store:
     def _commit(self, write: Callable[[], object]) -> None:
         """A full or failing disk must not stop the alarms."""
         try:
+            if self._path and not self._path.exists():
+                raise sqlite3.OperationalError("it has been deleted")
             with self._database:
                 write()
         except sqlite3.Error as error:
@@ -98,6 +100,7 @@ class Store:
             failed, self._database = self._database, sqlite3.connect(":memory:")
             failed.backup(self._database)
             failed.close()
+            self._path = None
             with self._database:
                 write()
         self._is_synced = False

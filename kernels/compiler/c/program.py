@@ -92,6 +92,11 @@ class Program:
     ) -> str:
         """`remarks` has a comment for any field, and under "" for the whole."""
         key = (name, source) if remarks else tuple(fields.items())
+        if (
+            not attribute
+            and [kind in ("int32_t", "float") for kind in fields.values()] == [True] * 3
+        ):
+            attribute = "THREE_WORDS "
         if key not in self._by_key:
             own = self.define(name, source, TYPE, key)
             own.fields, own.uses = dict(fields), " ".join(fields.values())
