@@ -1,7 +1,7 @@
 """From raw readings to the vector y that is scored: markers, centring, hold, and the watch
 for dead sensors. A NaN in y means that the channel cannot be scored.
 
-No arithmetic is trusted to carry a NaN, here or later: the RP2040's takes it for infinity.
+If it may run on an RP2040, whose arithmetic takes NaN for infinity, none is trusted to carry one.
 """
 
 from math import isnan, nan
@@ -9,7 +9,7 @@ from math import isnan, nan
 from numba import float32, int32, uint32
 
 from kernels.layout import NEVER, Model, State, abi, built_with
-from kernels.support.build import inlined
+from kernels.support.build import inlined, may_lose_nan
 from kernels.support.lanes import Int, Real, bits, rarely, where
 from kernels.support.memory import Pointer
 
@@ -37,6 +37,8 @@ def scaled(model: Model, j: Int, reading: Real) -> Real:
 
 @inlined
 def standardise(model: Model, j: Int, reading: Real) -> Real:
+    if not (may_lose_nan() or built_with(abi.MARKERS)):
+        return scaled(model, j, reading)
     return where(is_missing(model, j, reading), NAN, scaled(model, j, reading))
 
 

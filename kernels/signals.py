@@ -29,7 +29,7 @@ from kernels.layout import (
     row_words,
     signal_count,
 )
-from kernels.support.build import inlined, max_channels, outlined, rolled
+from kernels.support.build import inlined, max_channels, may_lose_nan, outlined, rolled
 from kernels.support.lanes import (
     Int,
     Real,
@@ -142,8 +142,9 @@ def take_steps(bank: Bank, x: Real, step: Pointer) -> None:
     lag_1 = preceding(x, lags.lag_1[0])
     lag_2 = preceding(lag_1, lags.lag_2[0])
     predicted = predictor.lag_1[0] * lag_1 + predictor.lag_2[0] * lag_2
-    is_unknown = (x != x) | (lag_1 != lag_1) | (lag_2 != lag_2)
-    step[0] = where(is_unknown, NAN, magnitude(x - (predicted + predictor.intercept[0])))
+    step[0] = magnitude(x - (predicted + predictor.intercept[0]))
+    if may_lose_nan():
+        step[0] = where((x != x) | (lag_1 != lag_1) | (lag_2 != lag_2), NAN, step[0])
     lags.lag_1[0], lags.lag_2[0] = last_lane(x), last_lane(lag_1)
     jump = bank.signal.clip_high[int32(STEP * bank.n)]
     if rarely(any_lane(step[0] > jump)):

@@ -131,7 +131,7 @@ def build(
     )
     module = _parse(source)
     module.triple, module.data_layout = target["triple"], str(machine.target_data)
-    _link(module, _constants(shape))
+    _link(module, _constants(shape | {"may_lose_nan": target.get("may_lose_nan", 0)}))
     _link(module, _permute(target.get("features", "")))
     for function in _definitions(module):
         for attribute in ("nounwind", *_attributes(function.name, small=not simd)):

@@ -63,4 +63,5 @@ max_components = _constant("shape_components")
 max_groups = _constant("shape_components", COMPONENT_LANES)
 built_features = _constant("shape_features")
 is_generic = _constant("shape_generic")  # if not, a model has exactly the maxima above
+may_lose_nan = _constant("shape_may_lose_nan")  # the RP2040's arithmetic takes it for infinity
 built_names, built_name_set = _constant("shape_names"), _constant("shape_name_set")  # 0 for any

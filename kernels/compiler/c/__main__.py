@@ -17,7 +17,7 @@ _UNROLL_CHANNELS = 16  # as for an object
 
 
 def translate(shape: dict[str, int], name: str, entry_points: list[str]) -> str:
-    program = Program(shape, name)
+    program = Program(shape | {"may_lose_nan": 1}, name)
     wrappers = "\n\n".join(_entry_point(program, entry) for entry in entry_points)
     unrolled = shape["channels"] * (not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS)
     prelude = _PRELUDE.read_text("utf-8").replace("NAME_detector", f"{name}_detector")
