@@ -23,3 +23,7 @@ def stamps(step, form):
 )
 def test_ticks_are_round_and_in_their_place(times, tick):
     assert tick in time_axis(times).ticks
+
+
+def test_plain_numbers_get_their_unit():
+    assert (50, "3,000 ms") in time_axis([str(10 * i) for i in range(600)], seconds=6).ticks

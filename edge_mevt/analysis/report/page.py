@@ -149,7 +149,7 @@ class Report:
             },
             "spectra": self._spectra[digest].charts(self._model) if self.fine else [],
             "traces": traces,
-            "times": time_axis(digest.times[:count]),
+            "times": time_axis(digest.times[:count], tally.seconds),
             "episodes": episodes,
             "unlisted": int(tally.onsets[State.ALARM]) - len(shares),
         }

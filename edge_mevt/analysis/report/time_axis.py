@@ -17,6 +17,7 @@ from firmware_bridge.text.stamps import DAY, instants, is_time
 _ZONE = re.compile(r"(?<=\d:\d\d)(:[\d.,]+)? ?(Z|UTC|[-+]\d\d:?\d\d)$")
 _FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S.%f"]  # by the unit that changes
 _AT_ZERO = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S.%f"]
+_UNITS = {"µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "days": DAY}
 _CLOSEST = 7  # percent of the axis, between ticks
 
 
@@ -25,8 +26,8 @@ class TimeAxis(NamedTuple):
     caption: str
 
 
-def time_axis(times: Sequence[str]) -> TimeAxis:
-    """From the time at which each column starts, as the log spells it."""
+def time_axis(times: Sequence[str], seconds: float = np.nan) -> TimeAxis:
+    """From the time at which each column starts, as the log spells it, and the whole duration."""
     caption, is_clock = f"from {times[0]}", is_time(times[0])
     values = _seconds(times) if is_clock else _numbers(times)
     if not (np.diff(values) >= 0).all() or not values[-1] > values[0]:
@@ -36,6 +37,10 @@ def time_axis(times: Sequence[str]) -> TimeAxis:
         values, is_clock = values * unit, True
         caption += f", which is {datetime.fromtimestamp(values[0], UTC):%Y-%m-%d %H:%M:%S} UTC"
     marks = _round_times(values) if is_clock else Axis(values[0], values[-1]).round_values(8)
+    if not (is_clock or times[0].startswith("line")):
+        step = seconds / (values[-1] - values[0])
+        name = next((name for name, size in _UNITS.items() if 0.8 < step / size < 1.25), "")
+        marks = [(value, f"{text} {name}".rstrip()) for value, text in marks]
     ticks: list[tuple[float, str]] = []
     for value, text in marks:
         column = np.interp(value, values, np.arange(len(values)), np.nan, np.nan)
