@@ -15,7 +15,7 @@ from edge_mevt.logs.cadence import SKIPPED, Cadence
 Readings = dict[str, float | str]
 
 _LATENESS = 0.5  # seconds for which a network may hold a message back
-_JITTER = 0.025  # seconds by which one usually may
+_JITTER = 0.025  # seconds by which it usually may, so that no shorter period can be told
 _ENOUGH_TIMES, _REMEMBERED = 5, 200  # of a sensor's reports, to tell its cadence
 
 
@@ -45,7 +45,7 @@ class Aligner:
         self._reports.update(readings.keys())
         for sensor in readings:
             self._times[sensor].append(moment)
-        if (self._knows_sensors or self._cadence) and len(self._fresh) == len(self.held):
+        if self._knows_sensors and len(self._fresh) == len(self.held):
             frames.append(self._close())
         return frames
 
@@ -61,7 +61,7 @@ class Aligner:
     def _is_on_change(self) -> bool:
         """Only from such sensors is silence a reading. From others it is delay, or no data."""
         period, long_step = self._cadence or (0, 0)
-        return long_step > max(SKIPPED * period, period + _JITTER)
+        return period > _JITTER and long_step > max(SKIPPED * period, period + _JITTER)
 
     def _up_to(self, now: float, lateness: float) -> list[Readings]:
         if not (cadence := self._cadence):
@@ -78,6 +78,7 @@ class Aligner:
     def _close(self) -> Readings:
         self._fresh.clear()
         busiest, reports = self._reports.most_common(1)[0]
+        self._knows_sensors |= reports >= _ENOUGH_TIMES
         # The cadence is slow to find, and soon settles.
         if reports >= _ENOUGH_TIMES and (reports < _REMEMBERED // 10 or reports % 10 == 0):
             steps = np.diff(self._times[busiest])

@@ -39,7 +39,7 @@ def test_a_skab_run_gives_scans_verdicts_live_and_recorded(data, broker, sensor,
     with (
         (tmp_path / "rows").open("w") as rows,
         started("monitor", tmp_path / "model", url, *count, stdout=rows) as monitor,
-        started("record", url, "-o", tmp_path / "log.csv", *count) as record,
+        started("record", url, "-o", tmp_path / "log.csv", *count, "--rate", 1) as record,
     ):
         until(lambda: broker.subscriptions(layout) == 2)
         for row in frames.tolist():
@@ -115,6 +115,15 @@ def test_quick_sensors_that_report_on_change_give_a_frame_for_each_poll():
         moment = 0.05 * poll + 0.001 * sensor
         frames += aligner.due(moment) + aligner.take({"abc"[sensor]: float(poll)}, moment)
     assert 390 <= len(frames) <= 400  # the first few show how they report
+
+
+@pytest.mark.parametrize("period", [None, 1])
+@pytest.mark.parametrize("delays", [[1e-4] * 9 + [0.06], [0.1]])
+def test_sensors_and_their_rate_are_learnt_from_bursts_or_a_steady_stream(delays, period):
+    aligner, frames = Aligner([], period), []
+    for number, moment in enumerate(np.random.default_rng(0).choice(delays, 900).cumsum()):
+        frames += aligner.due(moment) + aligner.take({"abc"[number % 3]: number // 3}, moment)
+    assert frames == [dict.fromkeys("abc", row) for row in range(300)]
 
 
 def test_words_in_json_are_no_row_and_an_array_is_one(cli, tmp_path):
