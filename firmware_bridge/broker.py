@@ -48,6 +48,10 @@ class Address(NamedTuple):
                 )
         raise BridgeError("write a broker as mqtt://HOST[:PORT]/TOPIC, or mqtts:// for TLS")
 
+    @property
+    def has_wildcard(self) -> bool:
+        return "+" in self.topic or "#" in self.topic
+
     def __str__(self) -> str:
         return f"the broker at {self.host}:{self.port}"
 

@@ -15,10 +15,9 @@ from firmware_bridge.broker import Address, Broker
 from firmware_bridge.feed import Feed
 from firmware_bridge.link import POLL
 from firmware_bridge.text.assembler import Record
-from firmware_bridge.text.lines import undressed
+from firmware_bridge.text.lines import MAX_LINE, undressed
 
 _MOST_WAITING, _MOST_AT_ONCE = 100_000, 1000  # messages
-_LONGEST = 1 << 18  # bytes, as for a line
 _FILTER = re.compile(r"((\+|[^+#/]*)/)*(#|\+|[^+#/]*)")
 
 
@@ -54,12 +53,12 @@ class TopicFeed(Feed):
             for line in lines_of(message.text)
         ]
 
-    def messages(self, wait: float = POLL) -> list[Message]:
+    def messages(self) -> list[Message]:
         if self._broker.is_refused and not self._broker.joins:
             raise BridgeError(self._broker.trouble)
         found = []
         with suppress(queue.Empty):
-            found.append(self._messages.get(timeout=wait))
+            found.append(self._messages.get(timeout=POLL))
             while len(found) < _MOST_AT_ONCE:
                 found.append(self._messages.get_nowait())
         return found
@@ -75,7 +74,7 @@ class TopicFeed(Feed):
         self._broker.disconnect()
 
     def _take(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
-        if len(message.payload) > _LONGEST:
+        if len(message.payload) > MAX_LINE:
             self._counts["overlong"] += 1
             return
         text = message.payload.decode(errors="replace")

@@ -17,6 +17,7 @@ from edge_mevt.files import replacing, write_file
 from edge_mevt.logs.options import ReadOptions
 from edge_mevt.logs.outputs import REPORT, SCORES, check_outputs
 from edge_mevt.model.abi import State
+from edge_mevt.runtime.reasons import named_cause
 from edge_mevt.text import plural
 
 _SHOWN = 50  # episodes per recording
@@ -122,9 +123,7 @@ def _as_json(tally: Tally, names: Sequence[str]) -> dict[str, Any]:
                 "frame": episode.start,
                 "frames": episode.frames,
                 "seconds": episode.seconds,
-                "channel": names[episode.channel] if episode.channel >= 0 else None,
-                "reason": str(episode.reason) if episode.reason else None,
-                "partner": names[episode.partner] if episode.partner >= 0 else None,
+                **named_cause(episode.channel, episode.reason, episode.partner, names),
                 "peak_novelty": episode.peak,
             }
             for episode in tally.episodes

@@ -15,7 +15,7 @@ def open_feed(source: str, baud: int, wanted: Sequence[str]) -> Feed:
         from firmware_bridge.topics import TopicFeed
 
         address = Address.parse(source)
-        if {"+", "#"} & set(address.topic):
+        if address.has_wildcard:
             return WildcardFeed(address, wanted)
         return TopicFeed(address)
     if source.lower().endswith(".toml"):

@@ -64,7 +64,7 @@ def object_job(
     request = json.dumps(
         {
             "target": target,
-            "shape": {field: int(value) for field, value in shape._asdict().items()},
+            "shape": _numbers(shape),
             "name": name,
             "entry_points": list(entry_points),
             "heap_depth": window.bit_length() if shape.features & FEATURE["RANK"] else 0,
@@ -76,8 +76,9 @@ def object_job(
 
 def translate(shape: Shape, name: str, entry_points: Iterable[str]) -> bytes:
     """The same kernel as C source."""
-    numbers = {field: int(value) for field, value in shape._asdict().items()}
-    request = json.dumps({"shape": numbers, "name": name, "entry_points": list(entry_points)})
+    request = json.dumps(
+        {"shape": _numbers(shape), "name": name, "entry_points": list(entry_points)}
+    )
     return Job(_name(request, back_end=True), lambda: _run("c", request)).result()
 
 
@@ -85,6 +86,10 @@ def ir_job(simd: bool) -> Job:
     """The IR suits any machine and any Python."""
     lanes = "simd" if simd else "scalar"
     return Job(_name(lanes, back_end=False), lambda: _run("frontend", lanes))
+
+
+def _numbers(shape: Shape) -> dict[str, int]:
+    return {field: int(value) for field, value in shape._asdict().items()}
 
 
 def _run(stage: str, argument: str, given: bytes = b"") -> bytes:

@@ -12,12 +12,12 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite import ir
 
+from kernels.compiler import is_unrolled
 from kernels.compiler.loops import mark_loops
 from kernels.compiler.stack import emit_and_measure
 
 _PREFIX = "edge_mevt_"
 _HELPERS = re.compile("outlined_(excess_of|is_low|sqrt|gumbel_score)")
-_UNROLL_CHANNELS = 16  # beyond this, unrolled code is too large to pay
 
 
 def _parse(source: str) -> Any:
@@ -138,7 +138,7 @@ def build(
             function.add_function_attribute(attribute)
     _rename(module, name, entry_points)
 
-    unroll = not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS
+    unroll = is_unrolled(shape)
     for _ in range(
         1 if not unroll else 2 if simd else 3
     ):  # the inner loops of a triangle unroll only after the outer one has

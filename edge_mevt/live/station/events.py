@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from edge_mevt.analysis.episodes import ABNORMAL, BRIEF, Episode
 from edge_mevt.live.monitoring import SILENCE, Monitor
-from edge_mevt.model.abi import Reason, State
+from edge_mevt.model.abi import State
+from edge_mevt.runtime.reasons import named_cause
 from edge_mevt.runtime.stream import Verdict
 
 _cause_of = attrgetter("channel", "reason", "partner")
@@ -77,14 +78,6 @@ class LiveEpisode(Episode):
             frames=self.frames,
             evidence=self.evidence,
         )
-
-
-def named_cause(channel: int, reason: Reason, partner: int, names: Sequence[str]) -> dict[str, Any]:
-    return {
-        "channel": names[channel] if channel >= 0 else None,
-        "reason": str(reason) if reason else None,
-        "partner": names[partner] if partner >= 0 else None,
-    }
 
 
 Change = tuple[int, str, LiveEpisode]  # the place of a verdict in its step, "start" or "end"

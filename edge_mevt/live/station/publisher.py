@@ -26,7 +26,7 @@ class Publisher(Output):
 
     def __init__(self, address: Address, title: str, warn: Callable[[str], None]) -> None:
         self._topic, self._title, self._warn = address.topic.rstrip("/"), title, warn
-        if {"+", "#"} & set(self._topic):
+        if address.has_wildcard:
             raise EdgeMevtError("--mqtt publishes under its topic, which can have no + or #")
         # Under one name, a restart ends the old connection, whose will then cannot come late.
         self._node = "edge-mevt-" + hashlib.sha256(self._topic.encode()).hexdigest()[:12]

@@ -10,12 +10,13 @@ from typing import Any
 from edge_mevt.errors import EdgeMevtError
 from edge_mevt.estimator import Detector
 from edge_mevt.live.monitoring import SILENCE, Monitor
-from edge_mevt.live.station.events import Episodes, Event, LiveEpisode, named_cause
+from edge_mevt.live.station.events import Episodes, Event, LiveEpisode
 from edge_mevt.live.station.evidence import Evidence, Row
 from edge_mevt.live.station.outputs import Output, Status
 from edge_mevt.live.station.store import Outbox, Store
 from edge_mevt.model.abi import Reason, State
 from edge_mevt.model.codec import identity_of
+from edge_mevt.runtime.reasons import named_cause
 from edge_mevt.runtime.stream import Verdict
 
 _SAVE_EVERY = 60.0  # seconds, for what changes with every frame

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from kernels import detector, headers
+from kernels.compiler import is_unrolled
 from kernels.compiler.c import statements
 from kernels.compiler.c.functions import call
 from kernels.compiler.c.program import Program
@@ -13,13 +14,12 @@ from kernels.compiler.c.sources import source_of
 from kernels.compiler.c.values import REALS, WORDS, Value, cast
 
 _PRELUDE = Path(detector.__file__).with_name("support") / "prelude.h"
-_UNROLL_CHANNELS = 16  # as for an object
 
 
 def translate(shape: dict[str, int], name: str, entry_points: list[str]) -> str:
     program = Program(shape | {"may_lose_nan": 1}, name)
     wrappers = "\n\n".join(_entry_point(program, entry) for entry in entry_points)
-    unrolled = shape["channels"] * (not shape["generic"] and shape["channels"] <= _UNROLL_CHANNELS)
+    unrolled = shape["channels"] * is_unrolled(shape)
     prelude = _PRELUDE.read_text("utf-8").replace("NAME_detector", f"{name}_detector")
     prelude = prelude.replace("UNROLL_COUNT", str(unrolled))
     return f"{prelude}\n{program.text(source_of(detector.__name__), wrappers)}\n"
